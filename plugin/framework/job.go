@@ -1,0 +1,89 @@
+package framework
+
+// Phase is a PodGroup's phase, as far as scheduling goes.
+type Phase uint8
+
+// The phases of a job.
+const (
+	PhasePending Phase = iota // not admitted
+	PhaseInqueue              // admitted, and short of its minimum
+	PhaseRunning
+	PhaseUnknown // some pods run, and the gang is short
+	PhaseCompleted
+)
+
+// Job is a PodGroup and its pods. A restart makes a new PodGroup, and so a new Job with the same Name and Submitted.
+type Job struct {
+	// ID is unique among the session's jobs, and breaks ties between them.
+	ID string
+	// Name is the name that people know: that of the Volcano Job or other owner.
+	Name, Namespace string
+	// User is who submitted it; the namespace stands in where nobody is named.
+	User        string
+	Annotations map[string]string
+	Queue       *Queue
+	Priority    int32
+	Phase       Phase
+
+	// Shape is what the job needs. It is nil while the host waits to hear of the job's owner.
+	Shape *Shape
+	// MinResources is the PodGroup's field. Where it is nil, enqueue admits the job without a vote.
+	MinResources Resources
+	// Tasks lists the pods that exist, which may be none or only some.
+	Tasks []*Task
+
+	// Submitted is when the owner was created, and Created when this PodGroup was.
+	Submitted, Created Seconds
+	// Admitted is when the job last left PhasePending. It means nothing in that phase.
+	Admitted Seconds
+	// TimeLimit is the run time that the submitter declared, or 0.
+	TimeLimit Seconds
+
+	// Protected is true if the job or any of its pods is marked not preemptable.
+	Protected bool
+	// System is true in kube-system, and for the system-critical priority classes.
+	System bool
+	// NeverPreempts is true under the preemption policy Never.
+	NeverPreempts bool
+	// OnEviction is what the job's controller does when it loses a pod.
+	OnEviction EvictionEffect
+}
+
+// EvictionEffect is what losing a pod does to a job.
+type EvictionEffect uint8
+
+// The effects of an eviction.
+const (
+	// EvictionSurvived: the job runs on while it keeps its minimum, and the lost pods are made again.
+	EvictionSurvived EvictionEffect = iota
+	// EvictionRestarts: the loss of any pod restarts the whole job.
+	EvictionRestarts
+	// EvictionFails: a policy or a spent retry count would end the job.
+	EvictionFails
+)
+
+// Shape is what a job needs. It never changes, so like jobs should share one: a job whose needs change gets another.
+type Shape struct {
+	Roles []*Role
+	// MinAvailable is how many pods must run together: the PodGroup's minMember.
+	MinAvailable int
+	// Guess is true if the shape is only an even split of minResources.
+	Guess bool
+	// Unplannable names what the job uses that only the host can place, such as "DRA claims". It is empty otherwise.
+	Unplannable string
+}
+
+// Role is a set of like pods.
+type Role struct {
+	Name string
+	// Index is the role's position in Shape.Roles.
+	Index    int
+	Replicas int
+	// Min is the role's own minimum. Role minimums bind only if MinAvailable covers their sum.
+	Min      int
+	Priority int32
+	// Request is one pod's demand, with its pod slot.
+	Request Resources
+	// Constraints is nil only for a pod that belongs to no job.
+	Constraints *Constraints
+}

@@ -1,0 +1,152 @@
+// Package model is a scenario that has been read and checked: all that the engine needs, with nothing left to parse.
+// A run never changes it, so runs may share one.
+package model
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// Scenario is a cluster, its scheduler and what happens to it.
+type Scenario struct {
+	Name, Description string
+	Scheduler         Scheduler
+	// Resources gives the positions in every framework.Resources of the scenario.
+	Resources *framework.ResourceNames
+	// GPUs lists the resources that count as GPUs in the result.
+	GPUs []framework.Resource
+
+	NodeGroups []NodeGroup
+	// Queues is sorted by name, with Index set, and includes root and default.
+	Queues []framework.Queue
+	// Jobs is sorted by submit time and then by name.
+	Jobs []Job
+	// Events is sorted by time.
+	Events []Event
+
+	// Until is when the run stops, or framework.Forever.
+	Until framework.Seconds
+	// Expect is sorted by job name.
+	Expect   []Expectation
+	Warnings []string
+}
+
+// Scheduler is a volcano-scheduler.conf.
+type Scheduler struct {
+	// Name is "gpuqueue", "default", a file's name, or "inline".
+	Name    string
+	Actions []Action
+	Tiers   [][]Plugin
+}
+
+// Action is one action of a configuration.
+type Action struct {
+	Name      string
+	Arguments framework.Arguments
+}
+
+// Plugin is one plugin of a configuration.
+type Plugin struct {
+	Name string
+	// Flags holds the enable... flags that the file sets, by their names there.
+	Flags     map[string]bool
+	Arguments framework.Arguments
+}
+
+// NodeGroup is a number of like nodes, named NAME-0, NAME-1 and so on.
+type NodeGroup struct {
+	Name string
+	// Count is how many there are at the start.
+	Count       int
+	GPUModel    string
+	Labels      map[string]string // with the model's label
+	Taints      []corev1.Taint
+	Cordoned    bool
+	Allocatable framework.Resources
+	// Foreign is what other schedulers' pods take on each node, or nil.
+	Foreign framework.Resources
+	// HourlyPrice is for one node.
+	HourlyPrice float64
+	// MTBF is one node's mean time between failures, or 0 if it never fails. A failed node is down for Repair.
+	MTBF, Repair framework.Seconds
+}
+
+// Job is one submission.
+type Job struct {
+	Name, User string
+	Template   *Template
+	// Queue is a position in Scenario.Queues.
+	Queue            int
+	Submit, Duration framework.Seconds
+	// TimeLimit is what the submitter declared, or 0.
+	TimeLimit framework.Seconds
+	// Running is set for a job that already runs when the scenario begins.
+	Running *Running
+}
+
+// Running places a job that began before the scenario did.
+type Running struct {
+	// For is how much of its Duration is already done.
+	For framework.Seconds
+	// Nodes names a node for each of its first pods, counted role by role.
+	Nodes []string
+}
+
+// Template is what like jobs share.
+type Template struct {
+	Namespace    string
+	Shape        *framework.Shape
+	MinResources framework.Resources
+	Priority     int32
+	Annotations  map[string]string
+	// Protected, System and NeverPreempts are as in framework.Job.
+	Protected, System, NeverPreempts bool
+
+	// OnEviction is the job's own policy, retries aside.
+	OnEviction framework.EvictionEffect
+	// KeepsPods is true for a manifest with no restart policy: below its minimum it makes no progress, but its
+	// PodGroup and remaining pods stay.
+	KeepsPods bool
+	// MaxRetry is the restart that fails the job, or 0 for no limit.
+	MaxRetry int
+	// TerminationGrace is how long an evicted pod keeps its node.
+	TerminationGrace framework.Seconds
+	// StartupDelay is how long each attempt holds its nodes before it does any work.
+	StartupDelay framework.Seconds
+	// Checkpoint is the work between checkpoints, or 0 if a restart loses everything.
+	Checkpoint framework.Seconds
+	// Rejected is why the webhook would refuse the job, or empty. The engine checks the queue's part of that.
+	Rejected string
+}
+
+// EventKind says what an event does.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	AddNodes   EventKind = iota // adds Count nodes to Group
+	DrainNodes                  // Nodes take no new pods, and their jobs run on
+	FailNodes                   // Nodes lose their pods, and take no new ones
+	SetQueue                    // Queue replaces the queue at its Index
+)
+
+// Event is something that happens to the cluster.
+type Event struct {
+	At   framework.Seconds
+	Kind EventKind
+	// Group is a position in Scenario.NodeGroups.
+	Group, Count int
+	Nodes        []string
+	// For is how long a drain or a failure lasts, or framework.Forever.
+	For   framework.Seconds
+	Queue framework.Queue
+}
+
+// Expectation is what a scenario says of one job's outcome. A nil or empty field is not checked.
+type Expectation struct {
+	Job                   string
+	Phase                 string
+	StartsBy, StartsAfter *framework.Seconds
+	MaxRestarts           *int
+}

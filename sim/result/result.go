@@ -1,0 +1,168 @@
+// Package result holds the outcome of a simulation, in the form that `sim run -o json` prints. Times are seconds since
+// the scenario began.
+package result
+
+// Result is the outcome of one run.
+type Result struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Scheduler   string `json:"scheduler"`
+	Seed        uint64 `json:"seed"`
+	// Jobs is in order of submission.
+	Jobs    []Job   `json:"jobs"`
+	Summary Summary `json:"summary"`
+	// Queues and Models break the summary down. A queue's use is of the whole cluster, and a model's of that model.
+	Queues []Group `json:"queues"`
+	Models []Group `json:"models"`
+	// Checks has one entry for each job under the scenario's `expect`.
+	Checks []Check `json:"checks,omitempty"`
+	// Findings name a deadlock or an eviction loop that ended the run.
+	Findings []string `json:"findings,omitempty"`
+	Warnings []string `json:"warnings"`
+	// Timeline and Story are recorded only on request.
+	Timeline *Timeline `json:"timeline,omitempty"`
+	Story    []Moment  `json:"story,omitempty"`
+}
+
+// Phase is a job's state at the end of the run.
+type Phase string
+
+// The phases of a job.
+const (
+	Completed Phase = "Completed"
+	Failed    Phase = "Failed"
+	Running   Phase = "Running"
+	Pending   Phase = "Pending"
+	Rejected  Phase = "Rejected"
+)
+
+// Job is one job's outcome.
+type Job struct {
+	Name  string `json:"name"`
+	Queue string `json:"queue"`
+	User  string `json:"user,omitempty"`
+	// GPUs counts all of the job's pods.
+	GPUs  int64 `json:"gpus"`
+	Phase Phase `json:"phase"`
+	// Reason says why a job is Pending, Rejected or Failed.
+	Reason        string `json:"reason,omitempty"`
+	SubmitSeconds int64  `json:"submitSeconds"`
+	// StartSeconds is the first start. It and FinishSeconds are nil until they happen.
+	StartSeconds  *int64 `json:"startSeconds"`
+	FinishSeconds *int64 `json:"finishSeconds"`
+	// WaitSeconds is all the time, so far, that the job was not doing work that it kept.
+	WaitSeconds int64 `json:"waitSeconds"`
+	Restarts    int   `json:"restarts"`
+	Runs        []Run `json:"runs"`
+}
+
+// Run is a stretch on one set of nodes.
+type Run struct {
+	StartSeconds int64 `json:"startSeconds"`
+	// EndSeconds is nil while the run lasts.
+	EndSeconds *int64     `json:"endSeconds"`
+	GPUsByNode GPUsByNode `json:"gpusByNode"`
+	// Ended says what cut the run short, such as "reclaim by pretrain" or "node failure".
+	Ended string `json:"ended,omitempty"`
+}
+
+// GPUsByNode is in node order. Its JSON form is an object, from a node's name to its GPUs.
+type GPUsByNode []NodeGPUs
+
+// NodeGPUs is a job's GPUs on one node.
+type NodeGPUs struct {
+	Node string
+	GPUs int64
+}
+
+// Figures describe a set of jobs.
+type Figures struct {
+	Jobs int `json:"jobs"`
+	// Use is the GPU time of kept work over the GPU time that there was, up to the last submit.
+	Use             float64 `json:"use"`
+	MeanWaitSeconds float64 `json:"meanWaitSeconds"`
+	P95WaitSeconds  int64   `json:"p95WaitSeconds"`
+	MaxWaitSeconds  int64   `json:"maxWaitSeconds"`
+	NeverStarted    int     `json:"neverStarted"`
+	// Evictions counts the times that a job lost pods to the scheduler.
+	Evictions    int     `json:"evictions"`
+	LostGPUHours float64 `json:"lostGPUHours"`
+}
+
+// Summary describes the whole run.
+type Summary struct {
+	Figures
+	// Nodes and GPUs are the cluster's size at the start.
+	Nodes      int   `json:"nodes"`
+	GPUs       int64 `json:"gpus"`
+	EndSeconds int64 `json:"endSeconds"`
+	// HourlyCost sums the prices of the nodes at the start.
+	HourlyCost float64 `json:"hourlyCost,omitempty"`
+}
+
+// Group is the figures of one queue or GPU model.
+type Group struct {
+	Name string `json:"name"`
+	Figures
+}
+
+// Check is the verdict on one expectation.
+type Check struct {
+	Job string `json:"job"`
+	// Failures is empty if the expectation held.
+	Failures []string `json:"failures,omitempty"`
+}
+
+// Moment is one step in a job's story.
+type Moment struct {
+	Seconds int64 `json:"seconds"`
+	// Kind is one word: submitted, waiting, admitted, started, resized, evicts, evicted, restarted, completed or failed.
+	Kind string `json:"kind"`
+	// Reason is the plugin's word for a wait.
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Nodes are those that the job got, or that are held for it.
+	Nodes   []string `json:"nodes,omitempty"`
+	Ahead   []string `json:"ahead,omitempty"`
+	Victims []string `json:"victims,omitempty"`
+}
+
+// Timeline samples the cluster at even steps, a few thousand at most.
+type Timeline struct {
+	StepSeconds int64 `json:"stepSeconds"`
+	// Queues names the positions in a sample's Used and Share.
+	Queues  []string `json:"queues"`
+	Nodes   []string `json:"nodes"`
+	Samples []Sample `json:"samples"`
+	Holds   []Hold   `json:"holds"`
+	// WaitedFor has, for each of Result.Jobs, the reason that it was first refused for, or "".
+	WaitedFor []string `json:"waitedFor"`
+}
+
+// Sample is the cluster at one time, in GPUs.
+type Sample struct {
+	Seconds  int64   `json:"seconds"`
+	Capacity int64   `json:"capacity"`
+	Used     []int64 `json:"used"`
+	// Share is nil under a scheduler that reports none.
+	Share       []int64 `json:"share,omitempty"`
+	WaitingJobs int     `json:"waitingJobs"`
+	WaitingGPUs int64   `json:"waitingGPUs"`
+	Idle        Idle    `json:"idle"`
+}
+
+// Idle divides the idle GPUs by cause.
+type Idle struct {
+	NoDemand      int64 `json:"noDemand"`
+	Fragmentation int64 `json:"fragmentation"`
+	Quota         int64 `json:"quota"`
+	Held          int64 `json:"held"`
+}
+
+// Hold is a stretch for which nodes were kept for a job.
+type Hold struct {
+	Job          string   `json:"job"`
+	Nodes        []string `json:"nodes"`
+	StartSeconds int64    `json:"startSeconds"`
+	EndSeconds   int64    `json:"endSeconds"`
+}
