@@ -1,0 +1,76 @@
+// Package cli is the `sim` command. To simulate a plugin of your own, register it with the framework package and then
+// call Main from your own main function.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuqueue/gpuqueue/internal/version"
+)
+
+// Main runs the command line in os.Args and exits: with 0 if all went well, 1 if an expectation or a goal failed, 2 if
+// the input or the flags are wrong, and 130 if it was interrupted.
+func Main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	os.Exit(execute(ctx, newRoot()))
+}
+
+// errFailed ends a command whose output already shows the expectation or goal that failed.
+var errFailed = errors.New("failed")
+
+func execute(ctx context.Context, root *cobra.Command) int {
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(root.ErrOrStderr(), "interrupted")
+		return 130
+	case errors.Is(err, errFailed):
+		return 1
+	default:
+		fmt.Fprintln(root.ErrOrStderr(), err)
+		return 2
+	}
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sim",
+		Short: "Replay GPU jobs through a Volcano scheduler, offline",
+		Example: `  sim init > cluster.yaml
+  sim run cluster.yaml
+  sim compare cluster.yaml --scheduler default --scheduler gpuqueue
+  sim plan cluster.yaml --vary nodes.h100.count=4..64 --goal 'p95Wait<=30m'`,
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		newVersion(),
+	)
+	return root
+}
+
+func newVersion() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  sim version",
+		Args:    cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintln(cmd.OutOrStdout(), "sim version", version.String())
+		},
+	}
+}
