@@ -20,4 +20,66 @@ type Set struct {
 	NodeSelector map[string]string    `json:"nodeSelector,omitempty"`
 	NodeAffinity *corev1.NodeAffinity `json:"nodeAffinity,omitempty"`
 	Tolerations  []corev1.Toleration  `json:"tolerations,omitempty"`
+	// PriorityClass is the pods' own class, or empty.
+	PriorityClass string `json:"priorityClass,omitempty"`
+	// Claims is true if the pods use DRA claims, which Requests cannot express.
+	Claims bool `json:"claims,omitempty"`
+}
+
+// NewSet describes replicas pods of one spec, of which the gang needs minimum. The set shares the spec's selector,
+// affinity and tolerations.
+func NewSet(name string, replicas, minimum int32, spec *corev1.PodSpec) Set {
+	set := Set{
+		Name:          name,
+		Replicas:      replicas,
+		Min:           minimum,
+		Requests:      Demand(spec),
+		NodeSelector:  spec.NodeSelector,
+		Tolerations:   spec.Tolerations,
+		PriorityClass: spec.PriorityClassName,
+		Claims:        len(spec.ResourceClaims) > 0,
+	}
+	if spec.Affinity != nil {
+		set.NodeAffinity = spec.Affinity.NodeAffinity
+	}
+	return set
+}
+
+// Pods counts all of the gang's pods.
+func (g Gang) Pods() (pods int64) {
+	for _, set := range g.Sets {
+		pods += int64(set.Replicas)
+	}
+	return pods
+}
+
+// MinCounts says how many pods of each set make up the minimum gang, taking earlier sets first. The sets' own minimums
+// count only where MinAvailable covers their sum, as in Volcano.
+func (g Gang) MinCounts() []int32 {
+	counts := make([]int32, len(g.Sets))
+	left := int64(g.MinAvailable)
+	for i, set := range g.Sets {
+		counts[i] = set.Min
+		left -= int64(set.Min)
+	}
+	if left < 0 {
+		clear(counts)
+		left = int64(g.MinAvailable)
+	}
+	for i, set := range g.Sets {
+		more := max(0, min(left, int64(set.Replicas)-int64(counts[i])))
+		counts[i] += int32(more)
+		left -= more
+	}
+	return counts
+}
+
+// Amount returns the whole units of one resource that all of the gang's pods need, and that its minimum needs.
+func (g Gang) Amount(name corev1.ResourceName) (total, minimum int64) {
+	for i, count := range g.MinCounts() {
+		each := g.Sets[i].Requests[name]
+		total += each.Value() * int64(g.Sets[i].Replicas)
+		minimum += each.Value() * int64(count)
+	}
+	return total, minimum
 }

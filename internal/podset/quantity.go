@@ -1,0 +1,32 @@
+package podset
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// maxAmount is 8 PiB, which in thousandths still fits an int64.
+const maxAmount = 1 << 53
+
+// Kubernetes' parser works out ten to any power that it is given, which for "1e-999999999" takes minutes.
+var longExponent = regexp.MustCompile(`[eE][-+]?0*[1-9]\d\d`)
+
+// ParseQuantity reads an amount of a resource from untrusted text. It refuses one that is negative or absurdly large.
+func ParseQuantity(text string) (resource.Quantity, error) {
+	if len(text) > 64 || longExponent.MatchString(text) {
+		return resource.Quantity{}, errOutOfRange
+	}
+	amount, err := resource.ParseQuantity(text)
+	if err != nil {
+		return resource.Quantity{}, fmt.Errorf("%q is not a quantity; write it like 8, 500m or 64Gi", text)
+	}
+	if amount.Sign() < 0 || amount.CmpInt64(maxAmount) > 0 {
+		return resource.Quantity{}, errOutOfRange
+	}
+	return amount, nil
+}
+
+var errOutOfRange = errors.New("a quantity must be between 0 and 8Pi")
