@@ -1,0 +1,115 @@
+// Package yamlfile reads the YAML and JSON files that people write. It decodes them strictly into typed values, by
+// their json tags, and reports every mistake with its file, line and path.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Limits on one file.
+const (
+	MaxBytes = 16 << 20
+	MaxDepth = 100
+	// MaxAliased is how many values, and how many times 64 bytes of text, aliases may stand for in all.
+	MaxAliased = 1_000_000
+)
+
+// Read returns a file's documents, less the empty ones. Its error is a [Problems].
+func Read(path string) ([]Node, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, FileError(path, err)
+	}
+	defer file.Close()
+	return ReadFrom(path, file)
+}
+
+// ReadFrom is like [Read] for a stream, which messages call name.
+func ReadFrom(name string, r io.Reader) ([]Node, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	if err != nil {
+		return nil, FileError(name, err)
+	}
+	return Parse(name, data)
+}
+
+// Parse is like [Read] for text, which messages call name.
+func Parse(name string, data []byte) ([]Node, error) {
+	if len(data) > MaxBytes {
+		return nil, Problems{{File: name, Message: fmt.Sprintf("larger than the limit of %d MiB for a YAML file", MaxBytes>>20)}}
+	}
+	var documents []Node
+	limits := gauge{file: name, anchors: map[*yaml.Node]extent{}}
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, syntaxError(name, err)
+		}
+		root := document.Content[0]
+		if _, err := limits.measure(root, 1); err != nil {
+			return nil, err
+		}
+		if node := (Node{file: name}).child("", root); node.Exists() {
+			documents = append(documents, node)
+		}
+	}
+}
+
+var syntaxMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+
+func syntaxError(file string, err error) Problems {
+	parts := syntaxMessage.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1]) // 0 where the parser names none
+	return Problems{{File: file, Line: line, Message: "not valid YAML: " + parts[2] +
+		"; check that it is UTF-8 and indented with spaces, and that brackets and quotes are closed"}}
+}
+
+// extent is the size of a value once its aliases are written out.
+type extent struct{ values, depth int }
+
+// gauge holds a file to the limits on nesting and aliases, without expanding any.
+type gauge struct {
+	file    string
+	anchors map[*yaml.Node]extent
+	aliased int
+}
+
+func (g *gauge) measure(node *yaml.Node, level int) (extent, error) {
+	refuse := func(format string, args ...any) (extent, error) {
+		return extent{}, Problems{{File: g.file, Line: node.Line, Message: fmt.Sprintf(format, args...)}}
+	}
+	size := extent{values: 1 + len(node.Value)/64, depth: 1}
+	if node.Kind == yaml.AliasNode {
+		var complete bool
+		if size, complete = g.anchors[node.Alias]; !complete {
+			return refuse("the alias *%s is inside its own anchor", node.Value)
+		}
+		if g.aliased += size.values; g.aliased > MaxAliased {
+			return refuse("aliases expand to more than the limit of %d values", MaxAliased)
+		}
+	}
+	if level+size.depth-1 > MaxDepth {
+		return refuse("nested deeper than the limit of %d levels", MaxDepth)
+	}
+	for _, child := range node.Content {
+		inner, err := g.measure(child, level+1)
+		if err != nil {
+			return extent{}, err
+		}
+		size = extent{size.values + inner.values, max(size.depth, inner.depth+1)}
+	}
+	if node.Anchor != "" {
+		g.anchors[node] = size
+	}
+	return size, nil
+}
