@@ -86,4 +86,6 @@ type Role struct {
 	Request Resources
 	// Constraints is nil only for a pod that belongs to no job.
 	Constraints *Constraints
+	// OnePerNode is true if the role's pods cannot share a node, by a host port or by anti-affinity to each other.
+	OnePerNode bool
 }

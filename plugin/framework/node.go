@@ -11,7 +11,8 @@ type Node struct {
 	Name string
 	// Index is the node's position in [Session.Nodes].
 	Index int
-	// Object has the node's name, labels and taints. Nothing else in it need be set.
+	// Object has the node's name, labels and taints. Nothing else in it need be set. It is never edited, so what a
+	// plugin learned from it holds for as long as the pointer is the same, even across Changes.All.
 	Object *corev1.Node
 	// Unschedulable is true of a node that takes no new pods: one that is cordoned or down.
 	Unschedulable bool
