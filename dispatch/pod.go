@@ -1,0 +1,267 @@
+package dispatch
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"github.com/gpuqueue/gpuqueue/internal/annotation"
+	"github.com/gpuqueue/gpuqueue/internal/podset"
+)
+
+// DefaultMountPath is where a job sees its [Storage], unless that says otherwise.
+const DefaultMountPath = "/workspace"
+
+const shmPath = "/dev/shm"
+
+// template returns the pod template of one role. It may share memory with p.
+func (b *builder) template(p Pod) corev1.PodTemplateSpec {
+	spec := corev1.PodSpec{
+		Containers:         []corev1.Container{b.container(p)},
+		RestartPolicy:      cmp.Or(p.RestartPolicy, corev1.RestartPolicyNever),
+		NodeSelector:       p.NodeSelector,
+		Affinity:           p.Affinity.DeepCopy(),
+		Tolerations:        p.Tolerations,
+		ServiceAccountName: p.ServiceAccount,
+		SecurityContext:    p.SecurityContext,
+		Volumes:            p.Volumes,
+	}
+	for _, name := range p.ImagePullSecrets {
+		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	if p.Deadline != 0 {
+		spec.ActiveDeadlineSeconds = ptr.To(b.seconds("deadline", p.Deadline))
+	}
+	if p.TerminationGrace != nil {
+		spec.TerminationGracePeriodSeconds = ptr.To(b.seconds("terminationGrace", *p.TerminationGrace))
+	}
+	requireModels(&spec, cmp.Or(p.GPUModelLabel, annotation.GPUModel), p.GPUModels)
+	b.pack(&spec)
+	b.addShm(&spec, p)
+	b.addStorage(&spec)
+	b.addLogging(&spec)
+
+	meta := metav1.ObjectMeta{Labels: merged(b.Labels, p.PodLabels), Annotations: merged(b.Annotations, p.PodAnnotations)}
+	if b.pods > 1 {
+		meta.Annotations = merged(b.MultiNodeAnnotations, meta.Annotations)
+	}
+	return corev1.PodTemplateSpec{ObjectMeta: meta, Spec: spec}
+}
+
+func (b *builder) container(p Pod) corev1.Container {
+	if p.Image == "" {
+		b.refuse("image", "", "a job needs an image; name one, or use a profile that does")
+	}
+	command := p.Command
+	if len(p.Shell) > 0 && len(command) > 0 {
+		command = append(slices.Clip(p.Shell), strings.Join(command, " "))
+	}
+	container := corev1.Container{
+		Name:            "main",
+		Image:           p.Image,
+		ImagePullPolicy: p.ImagePullPolicy,
+		Command:         literals(command),
+		WorkingDir:      p.WorkingDir,
+		Resources:       b.resources(p),
+		VolumeMounts:    p.VolumeMounts,
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
+		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: literal(p.Env[name])})
+	}
+	container.Env = joinedBy(container.Env, p.ExtraEnv, func(v corev1.EnvVar) string { return v.Name })
+	for _, port := range p.Ports {
+		container.Ports = append(container.Ports, corev1.ContainerPort{Name: "port-" + strconv.Itoa(int(port)), ContainerPort: port})
+	}
+	return container
+}
+
+// literal escapes text from the kubelet, which replaces $(NAME) by a variable's value and $$ by $.
+var literal = strings.NewReplacer("$$", "$$$$", "$(", "$$(").Replace
+
+func literals(words []string) (escaped []string) {
+	for _, word := range words {
+		escaped = append(escaped, literal(word))
+	}
+	return escaped
+}
+
+func (p Pod) gpuResource() string { return cmp.Or(p.GPUResource, annotation.GPU) }
+
+// shorthand returns the resources that have fields of their own, by name.
+func (p Pod) shorthand() map[string]string {
+	amounts := map[string]string{"cpu": p.CPU, "memory": p.Memory}
+	if gpus := ptr.Deref(p.GPUs, 0); gpus != 0 {
+		amounts[p.gpuResource()] = strconv.Itoa(gpus)
+		if rdma := ptr.Deref(p.RDMA, 0); rdma != 0 {
+			amounts[cmp.Or(p.RDMAResource, "rdma/rdma_shared_device_a")] = strconv.Itoa(rdma)
+		}
+	}
+	maps.DeleteFunc(amounts, func(_, amount string) bool { return amount == "" })
+	return amounts
+}
+
+// resources writes a request for every limit, because the PodGroup's minResources counts requests alone.
+func (b *builder) resources(p Pod) corev1.ResourceRequirements {
+	both := merged(p.Resources, p.shorthand())
+	return corev1.ResourceRequirements{
+		Requests: b.resourceList(merged(p.Limits, both, p.Requests)),
+		Limits:   b.resourceList(merged(both, p.Limits)),
+	}
+}
+
+func (b *builder) resourceList(amounts map[string]string) corev1.ResourceList {
+	list := make(corev1.ResourceList, len(amounts))
+	for _, name := range slices.Sorted(maps.Keys(amounts)) {
+		list[corev1.ResourceName(name)] = b.quantity(name, amounts[name])
+	}
+	return list
+}
+
+func (b *builder) quantity(name, text string) resource.Quantity {
+	amount, err := parseAmount(name, text)
+	if err != nil {
+		b.refuse(name, text, err.Error())
+	}
+	return amount
+}
+
+// parseAmount reads an amount of the named resource, and refuses a size that can only have lost its unit.
+func parseAmount(name, text string) (resource.Quantity, error) {
+	amount, err := podset.ParseQuantity(text)
+	isSize := name == "memory" || name == "ephemeral-storage" || name == "shmSize"
+	if err == nil && isSize && !amount.IsZero() && amount.CmpInt64(4<<20) < 0 && strings.ContainsAny(text[len(text)-1:], "0123456789m") {
+		number := strings.TrimSuffix(text, "m")
+		return amount, fmt.Errorf("%s means %s bytes; write %sGi or %sMi", text, amount.AsDec(), number, number)
+	}
+	return amount, err
+}
+
+// requireModels keeps the pod to nodes with one of the models, on top of whatever else it requires.
+func requireModels(spec *corev1.PodSpec, label string, models []string) {
+	if len(models) == 0 {
+		return
+	}
+	spec.NodeSelector = maps.Clone(spec.NodeSelector)
+	delete(spec.NodeSelector, label)
+	if len(models) == 1 {
+		spec.NodeSelector = merged(spec.NodeSelector, map[string]string{label: models[0]})
+		return
+	}
+	required := made(&made(&made(&spec.Affinity).NodeAffinity).RequiredDuringSchedulingIgnoredDuringExecution)
+	if len(required.NodeSelectorTerms) == 0 {
+		required.NodeSelectorTerms = make([]corev1.NodeSelectorTerm, 1)
+	}
+	for i := range required.NodeSelectorTerms {
+		term := &required.NodeSelectorTerms[i]
+		term.MatchExpressions = append(term.MatchExpressions,
+			corev1.NodeSelectorRequirement{Key: label, Operator: corev1.NodeSelectorOpIn, Values: models})
+	}
+}
+
+// made returns *pointer, which it first allocates if it is nil.
+func made[T any](pointer **T) *T {
+	if *pointer == nil {
+		*pointer = new(T)
+	}
+	return *pointer
+}
+
+func (b *builder) pack(spec *corev1.PodSpec) {
+	if !ptr.Deref(b.Pack, false) {
+		return
+	}
+	peers := b.Labels
+	if len(peers) == 0 {
+		peers = map[string]string{vcbatch.JobNameKey: b.Name}
+	}
+	preferred := &made(&made(&spec.Affinity).PodAffinity).PreferredDuringSchedulingIgnoredDuringExecution
+	*preferred = append(*preferred, corev1.WeightedPodAffinityTerm{
+		Weight:          100,
+		PodAffinityTerm: corev1.PodAffinityTerm{LabelSelector: &metav1.LabelSelector{MatchLabels: peers}, TopologyKey: corev1.LabelHostname},
+	})
+}
+
+// mount adds a volume to the pod and mounts it in the main container.
+func mount(spec *corev1.PodSpec, at corev1.VolumeMount, source corev1.VolumeSource) {
+	spec.Volumes = append(slices.Clip(spec.Volumes), corev1.Volume{Name: at.Name, VolumeSource: source})
+	spec.Containers[0].VolumeMounts = append(slices.Clip(spec.Containers[0].VolumeMounts), at)
+}
+
+func (b *builder) addShm(spec *corev1.PodSpec, p Pod) {
+	gpus := spec.Containers[0].Resources.Limits[corev1.ResourceName(p.gpuResource())]
+	size := *resource.NewQuantity(gpus.Value()<<30, resource.BinarySI)
+	if p.ShmSize != "" {
+		size = b.quantity("shmSize", p.ShmSize)
+	}
+	if size.Sign() > 0 && !slices.ContainsFunc(p.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == shmPath }) {
+		mount(spec, corev1.VolumeMount{Name: "dispatch-shm", MountPath: shmPath},
+			corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory, SizeLimit: &size}})
+	}
+}
+
+func (b *builder) addStorage(spec *corev1.PodSpec) {
+	storage := b.Storage
+	if storage.PVC == "" {
+		return
+	}
+	at := corev1.VolumeMount{Name: "dispatch-storage", MountPath: cmp.Or(storage.MountPath, DefaultMountPath), SubPath: storage.SubPath}
+	if storage.PerJob {
+		at.SubPath = path.Join(at.SubPath, b.Name)
+	}
+	mount(spec, at, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: storage.PVC}})
+	if storage.PermissionsImage != "" {
+		at.MountPath = DefaultMountPath
+		spec.InitContainers = append(spec.InitContainers, corev1.Container{
+			Name:            "volume-permissions",
+			Image:           storage.PermissionsImage,
+			Command:         []string{"chmod", "a+rwx", at.MountPath},
+			VolumeMounts:    []corev1.VolumeMount{at},
+			SecurityContext: &corev1.SecurityContext{RunAsUser: ptr.To[int64](0), RunAsNonRoot: ptr.To(false)},
+		})
+	}
+}
+
+func (b *builder) addLogging(spec *corev1.PodSpec) {
+	logging := b.Logging
+	if logging.Image == "" {
+		if !reflect.ValueOf(logging).IsZero() {
+			b.refuse("logging.image", "", "the logging sidecar needs an image")
+		}
+		return
+	}
+	logs := corev1.VolumeMount{Name: "dispatch-logs", MountPath: cmp.Or(logging.Directory, "/var/log/job")}
+	mount(spec, logs, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	sidecar := corev1.Container{
+		Name:          "logging",
+		Image:         logging.Image,
+		Command:       literals(logging.Command),
+		RestartPolicy: ptr.To(corev1.ContainerRestartPolicyAlways),
+		VolumeMounts:  []corev1.VolumeMount{logs},
+	}
+	if logging.ConfigMap != "" {
+		config := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: logging.ConfigMap}}
+		if logging.ConfigKey != "" {
+			config.Items = []corev1.KeyToPath{{Key: logging.ConfigKey, Path: logging.ConfigKey}}
+		}
+		at := corev1.VolumeMount{Name: "dispatch-logging", MountPath: cmp.Or(logging.MountPath, "/etc/logging"), ReadOnly: true}
+		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: at.Name, VolumeSource: corev1.VolumeSource{ConfigMap: config}})
+		sidecar.VolumeMounts = append(sidecar.VolumeMounts, at)
+	}
+	if logging.HealthPort != 0 {
+		check := &corev1.HTTPGetAction{Path: cmp.Or(logging.HealthPath, "/"), Port: intstr.FromInt32(logging.HealthPort)}
+		sidecar.StartupProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: check}, PeriodSeconds: 1, FailureThreshold: 60}
+	}
+	spec.InitContainers = append(spec.InitContainers, sidecar)
+}
