@@ -47,6 +47,9 @@ type Job struct {
 	NeverPreempts bool
 	// OnEviction is what the job's controller does when it loses a pod.
 	OnEviction EvictionEffect
+
+	// Slot is where the host keeps its own record of the job. It means nothing to a plugin.
+	Slot int32
 }
 
 // EvictionEffect is what losing a pod does to a job.

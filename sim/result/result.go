@@ -131,10 +131,12 @@ type Moment struct {
 type Timeline struct {
 	StepSeconds int64 `json:"stepSeconds"`
 	// Queues names the positions in a sample's Used and Share.
-	Queues  []string `json:"queues"`
-	Nodes   []string `json:"nodes"`
-	Samples []Sample `json:"samples"`
-	Holds   []Hold   `json:"holds"`
+	Queues []string `json:"queues"`
+	Nodes  []string `json:"nodes"`
+	// NodeGPUs has the GPUs of each of Nodes.
+	NodeGPUs []int64  `json:"nodeGPUs"`
+	Samples  []Sample `json:"samples"`
+	Holds    []Hold   `json:"holds"`
 	// WaitedFor has, for each of Result.Jobs, the reason that it was first refused for, or "".
 	WaitedFor []string `json:"waitedFor"`
 }

@@ -38,6 +38,8 @@ type Scheduler struct {
 	Name    string
 	Actions []Action
 	Tiers   [][]Plugin
+	// Warnings say what of the file is not modelled, and what was assumed.
+	Warnings []string
 }
 
 // Action is one action of a configuration.

@@ -1,0 +1,194 @@
+package action
+
+import (
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/session"
+)
+
+// allocate gives turns to the best job of the best queue, until no job has tasks left to try.
+type allocate struct {
+	placer
+	// admitsAll is true where there is no enqueue action.
+	admitsAll  bool
+	errorCache bool
+
+	// pass counts the calls of Execute, and turn the turns.
+	pass, turn int
+	// refused[role][node] is the last turn in which the role failed on the node.
+	refused [][]int
+	room    map[*framework.Role]roomCheck
+	spare   *worksheet
+}
+
+// worksheet is what is left to try of one job.
+type worksheet struct {
+	tasks []*framework.Task
+	next  int
+	// failed is true for each role that has found no node.
+	failed []bool
+}
+
+// roomCheck remembers, for one pass, whether any node has the resources for a role.
+type roomCheck struct {
+	pass  int
+	found bool
+}
+
+func (a *allocate) Execute(framework.Session) {
+	if a.admitsAll {
+		for _, job := range a.ssn.Unadmitted() {
+			a.ssn.Admit(a.ssn.Of(job))
+		}
+	}
+	a.pass++
+	a.jobs = a.ssn.Placeable(a.jobs[:0])
+	hopeful := demanding
+	if !a.ssn.NoShortcuts && !a.ssn.HasPlacementShortlist() {
+		hopeful = a.hasRoom
+	}
+	for _, job := range a.jobs {
+		if hasPending(job, hopeful) {
+			a.line.add(job)
+		}
+	}
+	for a.line.queues.Len() > 0 {
+		queue := a.line.queues.Pop()
+		jobs := a.line.of(queue)
+		if over, refuser := a.ssn.Overused(queue); over {
+			for _, waiting := range jobs.Items() {
+				a.ssn.Refuse(waiting.Job, refuser)
+			}
+			jobs.Clear()
+			continue
+		}
+		job := jobs.Pop()
+		if job.left == nil {
+			job.left = a.newWorksheet(job.Job)
+		}
+		if a.takeTurn(job.Job, job.left) && job.left.next < len(job.left.tasks) {
+			jobs.Push(job)
+		} else {
+			a.spare = job.left
+		}
+		a.line.putBack(queue)
+	}
+}
+
+// hasRoom reports whether some node had the resources for a role when the pass began. A pass only takes room, so a
+// job with no such role would do nothing with its turn.
+func (a *allocate) hasRoom(role *framework.Role) bool {
+	check := a.room[role]
+	if check.pass != a.pass {
+		check.pass = a.pass
+		check.found = demanding(role) && slices.ContainsFunc(a.ssn.Nodes(), func(node *framework.Node) bool { return fitsLater(role.Request, node) })
+		a.room[role] = check
+	}
+	return check.found
+}
+
+func (a *allocate) newWorksheet(job *session.Job) *worksheet {
+	sheet := a.spare
+	if a.spare = nil; sheet == nil {
+		sheet = new(worksheet)
+	}
+	sheet.tasks, sheet.next = a.pendingTasks(sheet.tasks[:0], job, demanding), 0
+	sheet.failed = append(sheet.failed[:0], make([]bool, len(job.Shape.Roles))...)
+	return sheet
+}
+
+// takeTurn places tasks until the job is ready, and reports whether it is.
+func (a *allocate) takeTurn(job *session.Job, sheet *worksheet) bool {
+	a.turn++
+	for sheet.next < len(sheet.tasks) {
+		task := sheet.tasks[sheet.next]
+		sheet.next++
+		if ok, refuser := a.ssn.Allocatable(job.Queue, task); !ok {
+			a.ssn.Refuse(job, refuser)
+			continue
+		}
+		if sheet.failed[task.Role.Index] {
+			continue
+		}
+		if !a.place(task) {
+			if sheet.failed[task.Role.Index] = true; mayStillForm(job, sheet.failed) {
+				continue
+			}
+			break
+		}
+		if a.ssn.JobReady(&job.Job) {
+			break
+		}
+	}
+	switch {
+	case a.ssn.JobReady(&job.Job):
+		a.stmt.Commit()
+		return true
+	case a.ssn.JobPipelined(&job.Job) != framework.Reject:
+		a.stmt.Keep()
+	default:
+		a.stmt.Discard()
+	}
+	return false
+}
+
+// place gives a task idle room if any passing node has some, and otherwise room that is being freed.
+func (a *allocate) place(task *framework.Task) bool {
+	request, refused := task.Role.Request, a.refusals(task.Role)
+	passes := func(node *framework.Node) bool {
+		if !fitsLater(request, node) || a.errorCache && refused[node.Index] == a.turn {
+			return false
+		}
+		if a.ssn.Predicate(task, node) != nil {
+			refused[node.Index] = a.turn
+			return false
+		}
+		return true
+	}
+	node := task.Nominated
+	if node == nil || !passes(node) {
+		nodes := a.find(a.scope(task), passes)
+		if len(nodes) == 0 {
+			return false
+		}
+		busy := func(node *framework.Node) bool { return !fitsIdle(request, node) }
+		if slices.ContainsFunc(nodes, func(node *framework.Node) bool { return !busy(node) }) {
+			nodes = slices.DeleteFunc(nodes, busy)
+		}
+		node = a.best(task, nodes)
+	}
+	if fitsIdle(request, node) {
+		a.stmt.Allocate(task, node)
+	} else {
+		a.stmt.Pipeline(task, node, false)
+	}
+	return true
+}
+
+func (a *allocate) refusals(role *framework.Role) []int {
+	for len(a.refused) <= role.Index {
+		a.refused = append(a.refused, nil)
+	}
+	if nodes := len(a.ssn.Nodes()); len(a.refused[role.Index]) < nodes {
+		a.refused[role.Index] = append(a.refused[role.Index], make([]int, nodes-len(a.refused[role.Index]))...)
+	}
+	return a.refused[role.Index]
+}
+
+// mayStillForm reports whether the gang could do without the rest of the roles that have failed.
+func mayStillForm(job *session.Job, failed []bool) bool {
+	if job.Shape.MinAvailable >= len(job.Tasks) {
+		return false
+	}
+	bind, reach := job.RoleMinimumsBind(), job.All.Placed()
+	for i, role := range job.Shape.Roles {
+		tally := job.Role(role)
+		if !failed[i] {
+			reach += tally.Of(framework.Pending)
+		} else if bind && tally.Placed() < role.Min {
+			return false
+		}
+	}
+	return bind || reach >= job.Shape.MinAvailable
+}

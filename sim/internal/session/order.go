@@ -1,0 +1,82 @@
+package session
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// CompareQueues orders queues by the plugins, then by age and name.
+func (s *Session) CompareQueues(a, b *framework.Queue) int {
+	if order := s.QueueOrder(a, b); order != 0 {
+		return order
+	}
+	if a.Created != b.Created {
+		return cmp.Compare(a.Created, b.Created)
+	}
+	return strings.Compare(a.Name, b.Name)
+}
+
+// CompareJobs orders jobs by the plugins, then by age and name.
+func (s *Session) CompareJobs(a, b *Job) int {
+	if order := s.JobOrder(&a.Job, &b.Job); order != 0 {
+		return order
+	}
+	if a.Created != b.Created {
+		return cmp.Compare(a.Created, b.Created)
+	}
+	if order := strings.Compare(a.ID, b.ID); order != 0 {
+		return order
+	}
+	return a.Serial - b.Serial
+}
+
+// CompareTasks orders tasks by the plugins, then by their number within their role, then by a lot that stands in for
+// the pod's UID.
+func (s *Session) CompareTasks(a, b *framework.Task) int {
+	if order := s.TaskOrder(a, b); order != 0 {
+		return order
+	}
+	if a.Index != b.Index {
+		return cmp.Compare(a.Index, b.Index)
+	}
+	return cmp.Compare(s.uid(a), s.uid(b))
+}
+
+// SortVictims puts the task to evict first at the front. Tasks that no plugin tells apart go by lot.
+func (s *Session) SortVictims(victims []*framework.Task, claimant *framework.Task) {
+	slices.SortStableFunc(victims, func(a, b *framework.Task) int {
+		if qa, qb := a.Job.Queue, b.Job.Queue; qa != qb {
+			if order := s.VictimQueueOrder(qa, qb, claimant.Job.Queue); order != 0 {
+				return order
+			}
+			return s.CompareQueues(qb, qa)
+		}
+		if order := s.JobOrder(b.Job, a.Job); order != 0 {
+			return order
+		}
+		return s.CompareTasks(b, a)
+	})
+}
+
+func (s *Session) uid(task *framework.Task) uint64 {
+	return mix(s.Seed, uint64(s.Of(task.Job).Serial), uint64(task.Job.Created), uint64(task.Role.Index), uint64(task.Index))
+}
+
+// Lot draws a number for one of a task's choices. It depends on the seed and on how often the cluster has changed, and
+// not on earlier draws, so skipping a session or a hopeless job leaves every other lot as it was.
+func (s *Session) Lot(task *framework.Task, choice int) uint64 {
+	return mix(s.uid(task), uint64(s.epoch), uint64(choice))
+}
+
+func mix(seed uint64, parts ...uint64) uint64 {
+	var source rand.PCG
+	for _, part := range parts {
+		source.Seed(seed, part)
+		seed = source.Uint64()
+	}
+	return seed
+}

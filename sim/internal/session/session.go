@@ -1,0 +1,131 @@
+// Package session is the simulator's side of [framework.Session]. One Session holds the cluster in place for a whole
+// run: the engine changes it, calls Run for a round of scheduling, and reads the outcome.
+package session
+
+import (
+	"slices"
+
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"github.com/gpuqueue/gpuqueue/internal/hooks"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// Options set up a Session.
+type Options struct {
+	Seed uint64
+	// AlwaysAll says Changes.All in every session, and NoShortcuts has the actions ask about every job and node.
+	// Neither may change an outcome.
+	AlwaysAll, NoShortcuts bool
+}
+
+// Plugin is a plugin and its place in the configuration.
+type Plugin struct {
+	framework.Plugin
+	Name  string
+	Owner hooks.Owner
+}
+
+// Session is the cluster, and the round of scheduling that is under way or was last run.
+type Session struct {
+	hooks.Set
+	Options
+	// Plugins and Actions are set before the first Run.
+	Plugins []Plugin
+	Actions []framework.Action
+	// Gangs is true if the gang plugin is configured, without which no PodGroup becomes Unknown.
+	Gangs bool
+
+	names     *framework.ResourceNames
+	nodes     []*framework.Node
+	queues    []*framework.Queue
+	sets      [setKinds][]*framework.Job
+	slots     []*Job
+	freeSlots []int32
+
+	// number counts the sessions. epoch counts only those that saw a change.
+	number, epoch int
+	now, wake     framework.Seconds
+	changes, next framework.Changes
+	nodeListed    []int
+	listings      int
+
+	round    round
+	outcome  Outcome
+	warnings []string
+	warned   map[string]bool
+}
+
+var _ framework.Session = (*Session)(nil)
+
+// New returns an empty cluster.
+func New(names *framework.ResourceNames, options Options) *Session {
+	s := &Session{Options: options, names: names, wake: framework.Forever, warned: map[string]bool{}}
+	s.round.evicted, s.round.nominee = map[*framework.Task]bool{}, map[*framework.Task]*framework.Node{}
+	s.TouchAll()
+	return s
+}
+
+// Of returns the host's record of a job.
+func (s *Session) Of(job *framework.Job) *Job { return s.slots[job.Slot] }
+
+// Now implements [framework.Session].
+func (s *Session) Now() framework.Seconds { return s.now }
+
+// WakeAt implements [framework.Session]. A time that has come means the next second.
+func (s *Session) WakeAt(at framework.Seconds) { s.wake = min(s.wake, max(at, s.now+1)) }
+
+// Wake returns the earliest time that the last session asked for, or framework.Forever.
+func (s *Session) Wake() framework.Seconds { return s.wake }
+
+// Changes implements [framework.Session].
+func (s *Session) Changes() framework.Changes {
+	if s.changes.All || s.AlwaysAll {
+		return framework.Changes{All: true}
+	}
+	return s.changes
+}
+
+// Jobs implements [framework.Session].
+func (s *Session) Jobs() []*framework.Job { return s.sets[everyJob] }
+
+// Nodes implements [framework.Session].
+func (s *Session) Nodes() []*framework.Node { return s.nodes }
+
+// Queues implements [framework.Session].
+func (s *Session) Queues() []*framework.Queue { return s.queues }
+
+// ResourceNames implements [framework.Session].
+func (s *Session) ResourceNames() *framework.ResourceNames { return s.names }
+
+var unschedulable = fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "the node is cordoned or down")
+
+// Predicate implements [framework.Session].
+func (s *Session) Predicate(task *framework.Task, node *framework.Node) *fwk.Status {
+	if node.Unschedulable {
+		return unschedulable
+	}
+	return s.Set.Predicate(task, node)
+}
+
+// Warn implements [framework.Session].
+func (s *Session) Warn(message string) {
+	if !s.warned[message] {
+		s.warned[message] = true
+		s.warnings = append(s.warnings, message)
+	}
+}
+
+// Warnings returns what was passed to Warn, each message once.
+func (s *Session) Warnings() []string { return slices.Clone(s.warnings) }
+
+// Refuse notes which plugin kept a job waiting in this session.
+func (s *Session) Refuse(job *Job, plugin int) { job.refusedIn, job.refuser = s.number, plugin }
+
+// Refuser returns the plugin that kept a job waiting in the last session, if one did.
+func (s *Session) Refuser(job *Job) (Plugin, bool) {
+	if job.refusedIn != s.number || s.number == 0 {
+		return Plugin{}, false
+	}
+	return s.Plugins[job.refuser], true
+}
