@@ -1,0 +1,148 @@
+package workload
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/gpuqueue/gpuqueue/dispatch/internal/validate"
+)
+
+// The types here follow Kubeflow's API, whose modules would tie every launcher to their versions of Kubernetes. A field
+// that is never read is there so that a manifest which sets it gets no warning.
+
+type runPolicy struct {
+	CleanPodPolicy          string `json:"cleanPodPolicy"`
+	TTLSecondsAfterFinished int32  `json:"ttlSecondsAfterFinished"`
+	ActiveDeadlineSeconds   int64  `json:"activeDeadlineSeconds"`
+	BackoffLimit            int32  `json:"backoffLimit"`
+	Suspend                 bool   `json:"suspend"`
+	ManagedBy               string `json:"managedBy"`
+	SchedulingPolicy        struct {
+		MinAvailable           *int32              `json:"minAvailable"`
+		Queue                  string              `json:"queue"`
+		MinResources           corev1.ResourceList `json:"minResources"`
+		PriorityClass          string              `json:"priorityClass"`
+		ScheduleTimeoutSeconds int32               `json:"scheduleTimeoutSeconds"`
+	} `json:"schedulingPolicy"`
+}
+
+type replicaSpec struct {
+	Replicas      *int32                 `json:"replicas"`
+	RestartPolicy string                 `json:"restartPolicy"`
+	Template      corev1.PodTemplateSpec `json:"template"`
+}
+
+func (r replicaSpec) count() int32 { return ptr.Deref(r.Replicas, 1) }
+
+type kubeflowStatus struct {
+	Conditions []struct {
+		Type    string                 `json:"type"`
+		Status  corev1.ConditionStatus `json:"status"`
+		Reason  string                 `json:"reason"`
+		Message string                 `json:"message"`
+	} `json:"conditions"`
+	ReplicaStatuses map[string]struct {
+		Active int32 `json:"active"`
+	} `json:"replicaStatuses"`
+}
+
+// kubeflowJob is what the two Kubeflow kinds have in common.
+type kubeflowJob struct {
+	meta   *metav1.ObjectMeta
+	policy *runPolicy
+	status *kubeflowStatus
+	// replicas is the field of the spec named replicasField. Its keys are leader and "Worker".
+	replicas              map[string]replicaSpec
+	replicasField, leader string
+}
+
+// keys returns the replica types that the job has, with the leader first.
+func (j kubeflowJob) keys() []string {
+	keys := slices.Sorted(maps.Keys(j.replicas))
+	if at := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, j.leader) }); at > 0 {
+		keys[0], keys[at] = keys[at], keys[0]
+	}
+	return keys
+}
+
+func (j kubeflowJob) outline() outline {
+	scheduling := j.policy.SchedulingPolicy
+	o := outline{queue: scheduling.Queue, priorityClass: scheduling.PriorityClass, suspended: j.policy.Suspend}
+	for _, key := range j.keys() {
+		replica := j.replicas[key]
+		o.sets = append(o.sets, PodSet{Name: strings.ToLower(key), Count: replica.count(), Template: replica.Template})
+		o.templates = append(o.templates, place{"spec", j.replicasField, key, "template"})
+	}
+	o.minAvailable = ptr.Deref(scheduling.MinAvailable, int32(min(o.pods(), math.MaxInt32)))
+	o.shareMinimum()
+	for _, replicas := range j.status.ReplicaStatuses {
+		o.active = o.active || replicas.Active > 0
+	}
+	for _, condition := range j.status.Conditions {
+		if condition.Status != corev1.ConditionTrue {
+			continue
+		}
+		o.ready = o.ready || condition.Type == "Running"
+		if result := Result(condition.Type); result == Succeeded || result == Failed {
+			o.outcome = Outcome{result, cmp.Or(condition.Message, condition.Reason)}
+		}
+	}
+	return o
+}
+
+// validate checks what holds for both kinds, and passes each replica type to each for the rest. It returns the job's name.
+func (j kubeflowJob) validate(c *validate.Checker, each func(at *field.Path, key string, replica replicaSpec)) string {
+	name := c.Metadata(j.meta)
+	policy, o := field.NewPath("spec", "runPolicy"), j.outline()
+	c.Queue(policy.Child("schedulingPolicy", "queue"), o.queue)
+	if j.policy.SchedulingPolicy.MinAvailable != nil {
+		c.Minimum(policy.Child("schedulingPolicy", "minAvailable"), o.minAvailable, o.pods())
+	}
+	c.AtLeast(policy.Child("backoffLimit"), j.policy.BackoffLimit, 0)
+	c.AtLeast(policy.Child("ttlSecondsAfterFinished"), j.policy.TTLSecondsAfterFinished, 0)
+	validate.OneOf(c, policy.Child("cleanPodPolicy"), j.policy.CleanPodPolicy, "None", "Running", "All")
+
+	all := field.NewPath("spec", j.replicasField)
+	if len(j.replicas) == 0 {
+		c.Add(field.Required(all, "the job has no pods"))
+	}
+	for _, key := range j.keys() {
+		at, replica := all.Child(key), j.replicas[key]
+		switch {
+		case strings.EqualFold(key, j.leader):
+			if replica.count() != 1 {
+				c.Add(field.Invalid(at.Child("replicas"), replica.count(), "must be 1"))
+			}
+		case !strings.EqualFold(key, "Worker"):
+			c.Add(field.NotSupported(at, key, []string{j.leader, "Worker"}))
+		}
+		each(at, key, replica)
+	}
+	return name
+}
+
+func (j kubeflowJob) setDefaults(e *editor) {
+	for key, replica := range j.replicas {
+		e.set(place{"spec", j.replicasField, key, "replicas"}, replica.count())
+	}
+}
+
+// runPolicyEditor changes what both kinds keep in their run policy.
+type runPolicyEditor struct{}
+
+func (runPolicyEditor) setQueue(e *editor, queue string) {
+	e.set(place{"spec", "runPolicy", "schedulingPolicy", "queue"}, queue)
+}
+
+func (runPolicyEditor) setSuspended(e *editor, suspended bool) error {
+	e.set(place{"spec", "runPolicy", "suspend"}, suspended)
+	return nil
+}

@@ -1,0 +1,55 @@
+package workload
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/gpuqueue/gpuqueue/dispatch/internal/validate"
+)
+
+type pyTorchJob struct {
+	runPolicyEditor   `json:"-"`
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		RunPolicy     runPolicy              `json:"runPolicy"`
+		Replicas      map[string]replicaSpec `json:"pytorchReplicaSpecs"`
+		ElasticPolicy map[string]any         `json:"elasticPolicy"`
+		NprocPerNode  string                 `json:"nprocPerNode"`
+	} `json:"spec"`
+	Status kubeflowStatus `json:"status"`
+}
+
+func (j *pyTorchJob) common() kubeflowJob {
+	return kubeflowJob{&j.ObjectMeta, &j.Spec.RunPolicy, &j.Status, j.Spec.Replicas, "pytorchReplicaSpecs", "Master"}
+}
+
+func (j *pyTorchJob) outline() outline { return j.common().outline() }
+
+func (j *pyTorchJob) validate(c *validate.Checker) {
+	name := j.common().validate(c, func(at *field.Path, _ string, replica replicaSpec) {
+		c.AtLeast(at.Child("replicas"), replica.count(), 0)
+		validate.OneOf(c, at.Child("restartPolicy"), replica.RestartPolicy, "Never", "OnFailure", "Always", "ExitCode")
+		c.PodTemplate(at.Child("template"), &replica.Template)
+		if !slices.ContainsFunc(replica.Template.Spec.Containers, func(c corev1.Container) bool { return c.Name == "pytorch" }) {
+			c.Add(field.Required(at.Child("template", "spec", "containers"), `one container must be named "pytorch"`))
+		}
+	})
+	if len(validation.IsDNS1123Subdomain(name)) == 0 && len(validation.IsDNS1035Label(name)) > 0 {
+		c.Add(field.Invalid(field.NewPath("metadata", "name"), name, "must start with a letter, and have no '.' and at most 63 characters"))
+	}
+}
+
+func (j *pyTorchJob) validateUpdate(old typed) field.ErrorList { return validateChange(j, old) }
+
+func (j *pyTorchJob) advise(warn func(at *field.Path, message string)) {
+	if j.Spec.ElasticPolicy != nil && j.Spec.RunPolicy.SchedulingPolicy.MinAvailable == nil {
+		warn(field.NewPath("spec", "elasticPolicy"), "the job still waits for all its pods; set runPolicy.schedulingPolicy.minAvailable to start with fewer")
+	}
+}
+
+func (j *pyTorchJob) setDefaults(e *editor) { j.common().setDefaults(e) }

@@ -1,0 +1,94 @@
+package workload
+
+import (
+	"io"
+	"maps"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gpuqueue/gpuqueue/internal/suggest"
+	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
+)
+
+// source is where in a file a job came from, and what was wrong with its form.
+type source struct {
+	node yamlfile.Node
+	// malformed holds the values of the wrong type, and unknown the fields that the kind does not have.
+	malformed, unknown yamlfile.Problems
+}
+
+func (s *source) decode(into any, unknown *yamlfile.Problems) yamlfile.Problems {
+	return s.node.DecodeWith(into, yamlfile.Options{ExactText: true, Unknown: func(problem yamlfile.Problem) {
+		// Only part of a Kubeflow job's status is declared here.
+		if unknown != nil && !strings.Contains("."+problem.Path, ".status.") {
+			*unknown = append(*unknown, problem)
+		}
+	}})
+}
+
+// ReadFile is [Read] for the file at path.
+func ReadFile(path string) ([]*Workload, error) { return fromDocuments(yamlfile.Read(path)) }
+
+// Read returns the jobs in a manifest, in order, and passes over its other objects. The manifest is YAML or JSON, and
+// may have several documents or a List. Messages call it name.
+//
+// A job that a cluster would refuse is no error here: see [Workload.Check].
+func Read(name string, manifest io.Reader) ([]*Workload, error) {
+	return fromDocuments(yamlfile.ReadFrom(name, manifest))
+}
+
+func fromDocuments(documents []yamlfile.Node, err error) ([]*Workload, error) {
+	if err != nil {
+		return nil, err
+	}
+	var jobs []*Workload
+	var problems yamlfile.Problems
+	for _, node := range yamlfile.Objects(documents) {
+		version, name := node.Get("apiVersion"), node.Get("kind")
+		kind, isJob := kindOf(schema.FromAPIVersionAndKind(version.Text(), name.Text()).GroupKind())
+		if !isJob {
+			problems.Add(nearMiss(version, name))
+			continue
+		}
+		job, err := fromNode(kind, node)
+		problems.Add(err)
+		jobs = append(jobs, job)
+	}
+	if len(problems) > 0 {
+		return nil, problems.Err()
+	}
+	return jobs, nil
+}
+
+// nearMiss refuses an object that can only be a job with a slip in its kind or apiVersion, and so must not be passed over.
+func nearMiss(version, name yamlfile.Node) error {
+	var versions []string
+	for _, kind := range Kinds() {
+		gvk := kind.GroupVersionKind()
+		if version.Text() == gvk.GroupVersion().String() && (name.Text() == "" || strings.EqualFold(name.Text(), gvk.Kind)) {
+			return name.Problemf("no kind %s in %s; did you mean %q?", suggest.Quote(name.Text()), version.Text(), gvk.Kind)
+		}
+		if name.Text() == gvk.Kind {
+			versions = append(versions, gvk.GroupVersion().String())
+		}
+	}
+	if _, slip := suggest.Closest(version.Text(), versions); len(versions) > 0 && (slip || !strings.Contains(version.Text(), ".")) {
+		return version.Problemf("no %s in %s; write %s", name.Text(), suggest.Quote(version.Text()), strings.Join(versions, " or "))
+	}
+	return nil
+}
+
+func fromNode(kind Kind, node yamlfile.Node) (*Workload, error) {
+	from := &source{node: node}
+	from.malformed = from.decode(kinds[kind].empty(), &from.unknown)
+	var written map[string]any
+	from.malformed = append(from.malformed, from.decode(&written, nil)...)
+	maps.DeleteFunc(written, func(key string, _ any) bool { return strings.HasPrefix(key, "x-") })
+	fields, err := toFields(written)
+	if err != nil {
+		return nil, node.Problemf("the job cannot be sent as JSON: %v", err)
+	}
+	return &Workload{kind: kind, object: &unstructured.Unstructured{Object: fields}, source: from}, nil
+}

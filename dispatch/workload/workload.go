@@ -1,0 +1,216 @@
+// Package workload gives one view of a Volcano Job, a Kubeflow MPIJob or PyTorchJob, and a batch Job: its pod sets, its
+// queue and its state. It needs no cluster. A method that changes a job changes the object in memory, for the caller to
+// create or update, and leaves every other field as it was, whether or not this package knows it.
+package workload
+
+import (
+	"cmp"
+	"fmt"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"github.com/gpuqueue/gpuqueue/internal/jobspec"
+	"github.com/gpuqueue/gpuqueue/internal/podset"
+)
+
+// Workload is a job of any of the four kinds. It is safe to read from several goroutines, but not to change.
+type Workload struct {
+	kind   Kind
+	object *unstructured.Unstructured
+	// source is nil unless the job was read from a file.
+	source *source
+}
+
+// PodSet is a number of like pods: a task, a replica type, or all the pods of a batch Job.
+type PodSet struct {
+	// Name is in lower case. A batch Job's one set is named "main".
+	Name string
+	// Count is how many pods run at once, and Min how many of them the job needs.
+	Count, Min int32
+	// Template is a copy.
+	Template corev1.PodTemplateSpec
+}
+
+// Result is how a job ended.
+type Result string
+
+// The ways that a job ends. Only a Volcano Job is Aborted, by a command or by a policy that aborts or terminates it.
+const (
+	Succeeded Result = "Succeeded"
+	Failed    Result = "Failed"
+	Aborted   Result = "Aborted"
+)
+
+// Outcome is a job's result, and what its controller said of it.
+type Outcome struct {
+	Result  Result
+	Message string
+}
+
+// typed is a job in the Go type of its kind.
+type typed interface {
+	// outline may change the receiver, and its result may share memory with it.
+	outline() outline
+	checkable
+	editable
+}
+
+// outline is what the kinds have in common, with each kind's defaults applied.
+type outline struct {
+	queue, priorityClass string
+	minAvailable         int32
+	sets                 []PodSet
+	// templates holds the place of each set's template in the object.
+	templates                []place
+	suspended, active, ready bool
+	// outcome is zero until the job has finished.
+	outcome Outcome
+}
+
+// New returns a view of a copy of a job, which may be typed or unstructured.
+func New(object runtime.Object) (*Workload, error) {
+	gvk := object.GetObjectKind().GroupVersionKind()
+	// Typed clients leave the kind out of what they return.
+	switch object.(type) {
+	case *vcbatch.Job:
+		gvk = VolcanoJob.GroupVersionKind()
+	case *batchv1.Job:
+		gvk = BatchJob.GroupVersionKind()
+	}
+	kind, known := kindOf(gvk.GroupKind())
+	if !known {
+		return nil, fmt.Errorf("a %q of %q is not a Volcano Job, MPIJob, PyTorchJob or batch Job", gvk.Kind, gvk.GroupVersion())
+	}
+	fields, err := toFields(object)
+	if err != nil {
+		return nil, err
+	}
+	w := &Workload{kind: kind, object: &unstructured.Unstructured{Object: fields}}
+	w.object.SetGroupVersionKind(gvk)
+	if _, err := w.decode(); err != nil {
+		return nil, fmt.Errorf("%s/%s is malformed: %w", kind, w.Name(), err)
+	}
+	return w, nil
+}
+
+// decode returns a typed copy of the job. With an error, it returns as much as could be read.
+func (w *Workload) decode() (typed, error) {
+	job := kinds[w.kind].empty()
+	if w.source != nil && len(w.source.malformed) > 0 {
+		_ = w.source.decode(job, nil) // finds again what is in malformed
+		return job, w.source.malformed.Err()
+	}
+	return job, runtime.DefaultUnstructuredConverter.FromUnstructured(w.object.Object, job)
+}
+
+func (w *Workload) outline() outline {
+	job, _ := w.decode() // ValidateCreate reports a malformed job.
+	return job.outline()
+}
+
+// Kind returns the job's kind.
+func (w *Workload) Kind() Kind { return w.kind }
+
+// Object returns the job itself, not a copy: the Workload shows any change to it.
+func (w *Workload) Object() *unstructured.Unstructured { return w.object }
+
+// Name returns the job's name, or its generateName if it has none yet.
+func (w *Workload) Name() string { return cmp.Or(w.object.GetName(), w.object.GetGenerateName()) }
+
+// Namespace returns the job's namespace, which may be empty.
+func (w *Workload) Namespace() string { return w.object.GetNamespace() }
+
+// Queue returns the job's Volcano queue, which is "default" where it names none.
+func (w *Workload) Queue() string { return cmp.Or(w.outline().queue, jobspec.DefaultQueue) }
+
+// PodSets returns the job's pod sets, with a launcher or master first. A suspended job has those that it will resume with.
+func (w *Workload) PodSets() []PodSet { return w.outline().sets }
+
+// MinAvailable returns how many pods must run together.
+func (w *Workload) MinAvailable() int32 { return w.outline().minAvailable }
+
+// PriorityClass returns the job's own priority class, or else the first that a pod set names.
+func (w *Workload) PriorityClass() string { return w.outline().class() }
+
+func (o outline) class() string {
+	class := o.priorityClass
+	for i := range o.sets {
+		class = cmp.Or(class, o.sets[i].Template.Spec.PriorityClassName)
+	}
+	return class
+}
+
+// PodSelector selects the job's pods within its namespace.
+func (w *Workload) PodSelector() labels.Selector { return w.kind.PodSelector(w.Name()) }
+
+// PodGroupName returns the name of the PodGroup that is made for the job. For a Volcano or batch Job it depends on the
+// UID, and so is known only once the job has been created.
+func (w *Workload) PodGroupName() string {
+	switch w.kind {
+	case VolcanoJob:
+		return w.Name() + "-" + string(w.object.GetUID())
+	case BatchJob:
+		return vcbatch.PodgroupNamePrefix + string(w.object.GetUID())
+	default:
+		return w.Name()
+	}
+}
+
+// Active reports whether any of the job's pods is pending or running.
+func (w *Workload) Active() bool { return w.outline().active }
+
+// Ready reports whether the job has the running pods that it needs.
+func (w *Workload) Ready() bool { return w.outline().ready }
+
+// Finished reports whether the job has ended, and how.
+func (w *Workload) Finished() (Outcome, bool) {
+	outcome := w.outline().outcome
+	return outcome, outcome.Result != ""
+}
+
+// AsVolcanoJob returns a copy of a Volcano Job, with its defaults. For another kind it returns a Job with the same
+// metadata, queue, priority class, pod sets and minimum, and no policies. That describes the job to a scheduler, and is
+// no substitute for running it.
+func (w *Workload) AsVolcanoJob() *vcbatch.Job {
+	decoded, _ := w.decode()
+	o := decoded.outline()
+	if volcano, ok := decoded.(*volcanoJob); ok {
+		return (*vcbatch.Job)(volcano)
+	}
+	job := &vcbatch.Job{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: w.Name(), Namespace: w.Namespace(), Labels: w.object.GetLabels(), Annotations: w.object.GetAnnotations(),
+		},
+		Spec: vcbatch.JobSpec{Queue: o.queue, PriorityClassName: o.class(), MinAvailable: o.minAvailable},
+	}
+	job.SetGroupVersionKind(VolcanoJob.GroupVersionKind())
+	for _, set := range o.sets {
+		job.Spec.Tasks = append(job.Spec.Tasks, vcbatch.TaskSpec{Name: set.Name, Replicas: set.Count, MinAvailable: &set.Min, Template: set.Template})
+	}
+	jobspec.Default(job)
+	return job
+}
+
+// shareMinimum gives the sets their minimums, for the kinds that have one only for the whole job.
+func (o *outline) shareMinimum() {
+	gang := podset.Gang{MinAvailable: o.minAvailable}
+	for _, set := range o.sets {
+		gang.Sets = append(gang.Sets, podset.Set{Replicas: set.Count})
+	}
+	for i, count := range gang.MinCounts() {
+		o.sets[i].Min = count
+	}
+}
+
+func (o outline) pods() (pods int64) {
+	for _, set := range o.sets {
+		pods += int64(set.Count)
+	}
+	return pods
+}
