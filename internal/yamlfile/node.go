@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -218,4 +219,28 @@ func Objects(documents []Node) []Node {
 		}
 	}
 	return objects
+}
+
+// Join returns one mapping with the fields of several. Lists under one key are joined; any other repeated key stays
+// repeated, for Decode to refuse.
+func Join(mappings []Node) Node {
+	if len(mappings) == 1 {
+		return mappings[0]
+	}
+	joined, lists := mappings[0], map[string]*yaml.Node{}
+	joined.value = &yaml.Node{Kind: yaml.MappingNode}
+	for _, mapping := range mappings {
+		for _, field := range mapping.Fields() {
+			value := *field.Value.value
+			if list := lists[field.Key]; list != nil && field.Value.IsList() {
+				list.Content = append(list.Content, value.Content...)
+				continue
+			}
+			if field.Value.IsList() {
+				value.Content, lists[field.Key] = slices.Clone(value.Content), &value
+			}
+			joined.value.Content = append(joined.value.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: field.Key, Line: field.Value.line}, &value)
+		}
+	}
+	return joined
 }

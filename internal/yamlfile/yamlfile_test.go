@@ -60,7 +60,7 @@ func TestMistakes(t *testing.T) {
 		{"spec:\n  containrs: []\n  priority: 1.5", `f.yaml:2: spec.containrs: unknown field; did you mean "containers"?` +
 			"\n" + `f.yaml:3: spec.priority: expected a whole number, found "1.5"`},
 		{"spec: {overhead: {memory: 64GB}}", `spec.overhead.memory: "64GB" is not a quantity; did you mean "64Gi"?`},
-		{"spec: {overhead: {memory: 1e-999999999}}", "is not a quantity"},
+		{"spec: {overhead: {memory: 1e-999999999}}", "must be between"},
 		{"spec: {priority: 99999999999}", "out of range"},
 		{"spec: {containers: {a: b}}", "expected a list, found a mapping"},
 		{"kind: a\nkind: b", "f.yaml:2: kind: already set on line 1"},

@@ -20,7 +20,9 @@ type Scenario struct {
 	NodeGroups []NodeGroup
 	// Queues is sorted by name, with Index set, and includes root and default.
 	Queues []framework.Queue
-	// Jobs is sorted by submit time and then by name.
+	// PriorityClasses gives each class's value.
+	PriorityClasses map[string]int32
+	// Jobs is sorted by submit time and then by name. A job that has waited since before the start has a negative Submit.
 	Jobs []Job
 	// Events is sorted by time.
 	Events []Event

@@ -1,0 +1,115 @@
+package scenario
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/model"
+	"github.com/gpuqueue/gpuqueue/sim/internal/units"
+)
+
+// Limits on one scenario, besides those in the range tags and in package units.
+const (
+	maxNodes      = 100_000
+	maxQueues     = 10_000
+	maxQueueDepth = 32
+	maxWorkloads  = 1_000
+	maxTasks      = 100
+	maxResources  = 100
+	// maxEventNodes is how many nodes all events may name together.
+	maxEventNodes = 1_000_000
+)
+
+// compiler makes one variant of a scenario.
+type compiler struct {
+	*Source
+	// File is the source's with the overrides. It shares memory with it, so only an override may write to it.
+	File
+	report
+	naming
+	varied bool
+	out    model.Scenario
+	// groups gives each node group's position by its name.
+	groups map[string]int
+}
+
+func (c *compiler) compile(overrides []string) {
+	ofScheduler, ofJobs := c.override(overrides)
+	c.chooseScheduler(ofScheduler)
+	c.check(c.root.Get("name"), units.CheckName(c.Name))
+	if len(c.Queues) > maxQueues {
+		c.failf(c.root.Get("queues"), "more than the limit of %d queues", maxQueues)
+		return
+	}
+
+	declared := map[string]bool{framework.RootQueue: true, defaultQueue: true}
+	for _, queue := range c.Queues {
+		declared[queue.Name] = true
+	}
+	queues := slices.Sorted(maps.Keys(declared))
+	key := fmt.Sprintf("%q %q %q", ofJobs, c.naming, queues)
+	d, _ := c.demand.get(key, func() (*demand, error) { return newDemand(c.Source, c.File, c.naming, queues), nil })
+	c.report.problems = append(c.report.problems, d.problems...)
+	c.report.warnings = append(c.report.warnings, d.warnings...)
+
+	c.out.Jobs, c.out.PriorityClasses, c.out.Resources = d.jobs, d.priorities, framework.NewResourceNames()
+	for i := range d.names.Len() {
+		c.out.Resources.Index(d.names.Name(framework.Resource(i)))
+	}
+	for _, name := range c.gpuResources {
+		c.out.GPUs = append(c.out.GPUs, c.out.Resources.Index(name))
+	}
+	c.out.Until = c.Until.or(framework.Forever)
+	c.compileNodes()
+	c.checkModels(d.models)
+	c.compileQueues(d.queues)
+	c.compileEvents()
+	c.placeRunning(d.running)
+	if len(d.problems) == 0 { // or else some jobs are missing
+		c.compileExpectations()
+	}
+}
+
+func (c *compiler) compileExpectations() {
+	if len(c.Expect) == 0 {
+		return
+	}
+	missing := maps.Clone(c.Expect)
+	for i := range c.out.Jobs {
+		delete(missing, c.out.Jobs[i].Name)
+	}
+	var names []string
+	for i := 0; len(missing) > 0 && i < min(len(c.out.Jobs), 10_000); i++ {
+		names = append(names, c.out.Jobs[i].Name)
+	}
+	places := fieldsOf(c.root.Get("expect"))
+	for _, job := range slices.Sorted(maps.Keys(c.Expect)) {
+		want, at := c.Expect[job], places(job)
+		if _, absent := missing[job]; absent && !c.full() {
+			c.check(at, unknown("job", job, names))
+		}
+		c.inRange(at, want)
+		if want.StartsAfter.or(0) > want.StartsBy.or(framework.Forever) {
+			c.failf(at.Get("startsAfter"), "later than startsBy, so it cannot hold")
+		}
+		c.out.Expect = append(c.out.Expect, model.Expectation{
+			Job: job, Phase: string(want.Phase), MaxRestarts: want.MaxRestarts,
+			StartsBy: (*framework.Seconds)(want.StartsBy), StartsAfter: (*framework.Seconds)(want.StartsAfter),
+		})
+	}
+}
+
+// splitModels returns the models in a gpuModel field.
+func splitModels(text string) []string {
+	var models []string
+	for name := range strings.SplitSeq(text, "|") {
+		if name = strings.TrimSpace(name); name != "" {
+			models = append(models, name)
+		}
+	}
+	slices.Sort(models)
+	return slices.Compact(models)
+}

@@ -1,0 +1,206 @@
+package scenario
+
+import (
+	"cmp"
+	"hash/maphash"
+	"maps"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/gpuqueue/gpuqueue/internal/shape"
+	"github.com/gpuqueue/gpuqueue/internal/suggest"
+	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/model"
+	"github.com/gpuqueue/gpuqueue/sim/internal/units"
+)
+
+// systemClasses are the priority classes that every cluster has.
+var systemClasses = map[string]int32{"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+
+// demand is a scenario's jobs. It does not depend on the nodes or on the queues' settings, so variants share it.
+type demand struct {
+	report
+	naming
+	catalogue
+	jobs []model.Job
+	// queues is sorted, and is what Job.Queue refers to.
+	queues []string
+	// models and running are for checking against the nodes.
+	models  []modelUse
+	running map[string]yamlfile.Node
+
+	source    *Source
+	defaults  Traits
+	templates map[string]*model.Template
+	manifests map[string][]manifest
+	// origins says, for each stretch of jobs before they are sorted, where they came from.
+	origins    []origin
+	modelsSeen map[string]bool
+}
+
+type origin struct {
+	first int
+	// at returns the place of the stretch's nth job.
+	at func(n int) place
+}
+
+func newDemand(source *Source, file File, n naming, queues []string) *demand {
+	d := &demand{
+		naming: n, queues: queues, source: source, defaults: file.Defaults, running: map[string]yamlfile.Node{},
+		templates: map[string]*model.Template{}, manifests: map[string][]manifest{}, modelsSeen: map[string]bool{},
+	}
+	d.names, d.priorities = framework.NewResourceNames(), maps.Clone(systemClasses)
+	d.shapes = shape.NewTable(d.names)
+	maps.Copy(d.priorities, file.PriorityClasses)
+	for _, name := range n.gpuResources {
+		d.names.Index(name)
+	}
+
+	workloads := d.readWorkloads(source.root.Get("workloads"), file.Workloads)
+	if !d.checkTraits(source.root.Get("defaults"), file.Defaults) {
+		d.defaults = Traits{Duration: file.Defaults.Duration}
+	}
+	list := source.root.Get("jobs")
+	for i := 0; i < len(file.Jobs) && !d.full(); i++ {
+		d.addJob(list.Index(i), file.Jobs[i])
+	}
+	for _, w := range workloads {
+		d.addWorkload(w)
+	}
+	d.checkDistinct()
+	slices.SortFunc(d.jobs, func(a, b model.Job) int {
+		if a.Submit != b.Submit {
+			return cmp.Compare(a.Submit, b.Submit)
+		}
+		return cmp.Compare(a.Name, b.Name)
+	})
+	d.jobs, d.templates, d.manifests, d.origins, d.shapes = slices.Clip(d.jobs), nil, nil, nil, nil
+	return d
+}
+
+// reserve makes room for more jobs, unless they would pass the limit.
+func (d *demand) reserve(at place, count float64) bool {
+	if float64(len(d.jobs))+count > units.MaxJobs {
+		d.failf(at, "%.0f more jobs would pass the limit of %d", count, units.MaxJobs)
+		return false
+	}
+	d.jobs = slices.Grow(d.jobs, int(count))
+	return true
+}
+
+// comeFrom says that the next jobs all come from one place.
+func (d *demand) comeFrom(at place) {
+	d.origins = append(d.origins, origin{len(d.jobs), func(int) place { return at }})
+}
+
+func (d *demand) addJob(at yamlfile.Node, job Job) {
+	sound := d.inRange(at, job)
+	sound = d.checkTraits(at, job.Traits) && sound
+	sound = d.check(at.Get("name"), units.CheckName(job.Name)) && sound
+	if job.Name == "" && job.Manifest == "" {
+		d.failf(at.Get("name"), "a name is required")
+	}
+	if job.Every != 0 && job.Count == nil {
+		d.failf(at.Get("every"), "needs a count, to say how many jobs there are")
+	}
+	if (job.Waited != 0 || job.Running != nil) && (job.Submit != 0 || job.Count != nil) {
+		d.failf(at, "a job that is there from the start has no submit or count")
+	}
+	count := ptr.Deref(job.Count, 1)
+	if sound && job.Submit.or(0)+job.Every.or(0)*framework.Seconds(count-1) > units.MaxTime {
+		d.failf(at.Get("every"), "the last job would come after the limit of %d years", units.MaxYears)
+	}
+	d.comeFrom(at.Get("name"))
+	if !sound {
+		d.requireDuration(at, inherit(job.Traits, d.defaults))
+		d.jobs = append(d.jobs, model.Job{Name: job.Name, Template: &model.Template{}}) // so that a namesake is reported too
+		return
+	}
+
+	var firsts []model.Job
+	if job.Manifest != "" {
+		firsts = d.manifestJobs(at, job)
+	} else {
+		firsts = []model.Job{d.job(at, job.Name, inherit(job.Traits, d.defaults))}
+	}
+	for _, first := range firsts {
+		first.Submit = job.Submit.or(0) - job.Waited.or(0)
+		if job.Running != nil {
+			d.run(at.Get("running"), &first, *job.Running)
+		}
+		for i := 0; i < count && (i > 0 || d.reserve(at.Get("count"), float64(count))); i++ {
+			next := first
+			if job.Count != nil {
+				next.Name, next.Submit = nodeName(first.Name, i), first.Submit+framework.Seconds(i)*job.Every.or(0)
+			}
+			d.jobs = append(d.jobs, next)
+		}
+	}
+}
+
+// job compiles traits that have been checked, and have their defaults.
+func (d *demand) job(at yamlfile.Node, name string, traits Traits) model.Job {
+	d.requireDuration(at, traits)
+	queue, _ := slices.BinarySearch(d.queues, cmp.Or(traits.Queue, defaultQueue))
+	return model.Job{
+		Name: name, User: userOf(traits), Queue: queue, Template: d.template(at, traits),
+		Duration: max(1, traits.Duration.or(0)), TimeLimit: traits.TimeLimit.or(0),
+	}
+}
+
+func (d *demand) requireDuration(at yamlfile.Node, traits Traits) {
+	if traits.Duration == nil {
+		d.failf(at.Get("duration"), "a job needs a duration, such as 90m")
+	}
+}
+
+func (d *demand) run(at yamlfile.Node, job *model.Job, running Running) {
+	if job.Template.Rejected != "" {
+		d.failf(at, "the job cannot be running, since Volcano would refuse it: %s", job.Template.Rejected)
+		return
+	}
+	pods := 0
+	for _, role := range job.Template.Shape.Roles {
+		pods += role.Replicas
+	}
+	if least := job.Template.Shape.MinAvailable; len(running.Nodes) < least || len(running.Nodes) > pods {
+		d.failf(at.Get("nodes"), "names %d nodes; name one for each running pod, of which there must be %d to %d", len(running.Nodes), least, pods)
+	}
+	if running.For.or(0) >= job.Duration {
+		d.failf(at.Get("for"), "must be less than the job's duration")
+	}
+	job.Running = &model.Running{For: running.For.or(0), Nodes: running.Nodes}
+	d.running[job.Name] = at.Get("nodes")
+}
+
+// checkDistinct refuses jobs that share a name. It compares hashes first, since a set of a million names is large.
+func (d *demand) checkDistinct() {
+	seed, hashes := maphash.MakeSeed(), make([]uint64, len(d.jobs))
+	for i := range d.jobs {
+		hashes[i] = maphash.String(seed, d.jobs[i].Name)
+	}
+	slices.Sort(hashes)
+	suspects := map[uint64]bool{}
+	for i := 1; i < len(hashes); i++ {
+		if hashes[i] == hashes[i-1] {
+			suspects[hashes[i]] = true
+		}
+	}
+	firsts := map[string]int{}
+	for i := 0; i < len(d.jobs) && len(suspects) > 0 && !d.full(); i++ {
+		name := d.jobs[i].Name
+		if first, repeated := firsts[name]; repeated {
+			other := d.placeOf(first).Problemf("")
+			d.failf(d.placeOf(i), "%s is already the name of the job at %s:%d; names must differ", suggest.Quote(name), other.File, other.Line)
+		} else if name != "" && suspects[maphash.String(seed, name)] {
+			firsts[name] = i
+		}
+	}
+}
+
+func (d *demand) placeOf(job int) place {
+	next, _ := slices.BinarySearchFunc(d.origins, job+1, func(o origin, first int) int { return cmp.Compare(o.first, first) })
+	return d.origins[next-1].at(job - d.origins[next-1].first)
+}

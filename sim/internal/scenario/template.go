@@ -1,0 +1,194 @@
+package scenario
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"github.com/gpuqueue/gpuqueue/dispatch"
+	"github.com/gpuqueue/gpuqueue/internal/annotation"
+	"github.com/gpuqueue/gpuqueue/internal/jobspec"
+	"github.com/gpuqueue/gpuqueue/internal/shape"
+	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/model"
+	"github.com/gpuqueue/gpuqueue/sim/internal/units"
+)
+
+var (
+	podDefaults        = Pod{Amounts: Amounts{CPU: quantity("1"), Memory: quantity("1Gi")}}
+	tolerationOperator = []string{string(corev1.TolerationOpEqual), string(corev1.TolerationOpExists)}
+)
+
+// catalogue is what turns a Volcano Job into a template.
+type catalogue struct {
+	names      *framework.ResourceNames
+	shapes     *shape.Table
+	priorities map[string]int32
+}
+
+// describe returns what a Job needs, and none of its behaviour.
+func (c catalogue) describe(job *vcbatch.Job) *model.Template {
+	_, system := systemClasses[job.Spec.PriorityClassName]
+	t := &model.Template{
+		Namespace: cmp.Or(job.Namespace, metav1.NamespaceDefault), Annotations: job.Annotations,
+		Shape:        c.shapes.Of(jobspec.Gang(job), c.priorities),
+		MinResources: c.names.Convert(jobspec.MinResources(job, c.priorities)),
+		Priority:     c.priorities[job.Spec.PriorityClassName],
+		Protected:    protects(job.ObjectMeta), System: system || job.Namespace == metav1.NamespaceSystem,
+	}
+	for _, task := range job.Spec.Tasks {
+		t.Protected = t.Protected || protects(task.Template.ObjectMeta)
+		t.NeverPreempts = t.NeverPreempts || ptr.Deref(task.Template.Spec.PreemptionPolicy, "") == corev1.PreemptNever
+	}
+	return t
+}
+
+// protects reports whether an object is marked not preemptable. As in Volcano, the mark may be a label, and one that
+// cannot be read protects.
+func protects(meta metav1.ObjectMeta) bool {
+	mark := cmp.Or(meta.Annotations[annotation.Preemptable], meta.Labels[annotation.Preemptable], "true")
+	preemptable, _ := strconv.ParseBool(mark)
+	return !preemptable
+}
+
+func userOf(traits Traits) string { return cmp.Or(traits.User, traits.Annotations[annotation.User]) }
+
+// template returns the template of traits that have been checked, and have their defaults.
+func (d *demand) template(at place, traits Traits) *model.Template {
+	key, err := json.Marshal([]any{traits.Needs, traits.Behaviour})
+	if t, known := d.templates[string(key)]; known {
+		return t
+	}
+	if len(d.templates) >= units.MaxShapes {
+		d.failf(at, "more than the limit of %d different kinds of job", units.MaxShapes)
+	}
+	job, refusal := d.spec(traits.Needs).Build()
+	if job == nil || err != nil {
+		d.check(at, errors.Join(err, refusal))
+		return &model.Template{Rejected: "it cannot be read"}
+	}
+	t := d.describe(job)
+	t.Annotations, t.NeverPreempts, t.MaxRetry = traits.Annotations, ptr.Deref(traits.NeverPreempts, false), ptr.Deref(traits.MaxRetry, 0)
+	if invalid := (*dispatch.InvalidError)(nil); errors.As(refusal, &invalid) {
+		t.Rejected = invalid.Errors.ToAggregate().Error()
+	}
+	if traits.MinResources != nil {
+		t.MinResources = d.names.Convert(traits.MinResources)
+	}
+	traits.OnEviction.apply(t)
+	traits.Behaviour.apply(t)
+	d.templates[string(key)] = t
+	return t
+}
+
+func (e Eviction) apply(t *model.Template) {
+	switch e {
+	case RestartJob:
+		t.OnEviction = framework.EvictionRestarts
+	case FailJob:
+		t.OnEviction = framework.EvictionFails
+	case ReplacePods:
+		t.KeepsPods = true
+	}
+}
+
+func (b Behaviour) apply(t *model.Template) {
+	t.TerminationGrace, t.StartupDelay, t.Checkpoint = b.TerminationGrace.or(t.TerminationGrace), b.StartupDelay.or(0), b.Checkpoint.or(0)
+}
+
+// spec describes a job as a launcher would. Its name, queue and user are left out, so that like jobs share the result.
+func (d *demand) spec(needs Needs) *dispatch.Spec {
+	spec := &dispatch.Spec{Name: "job", Pod: dispatch.Pod{Image: "simulated", GPUModelLabel: d.modelLabel}, Settings: dispatch.Settings{
+		Namespace: needs.Namespace, PriorityClass: needs.PriorityClass, Annotations: needs.Annotations, Framework: dispatch.NoFramework,
+	}}
+	tasks := needs.Tasks
+	if len(tasks) == 0 {
+		tasks = []Task{{Name: "worker", Replicas: needs.Replicas, MinAvailable: needs.MinAvailable}}
+	}
+	pods := 0
+	for _, task := range tasks {
+		pod, replicas := inherit(task.Pod, inherit(needs.Pod, podDefaults)), ptr.Deref(task.Replicas, 1)
+		role := dispatch.Role{Name: task.Name, Replicas: int32(replicas), MinAvailable: ptr.To(int32(ptr.Deref(task.MinAvailable, replicas))), Pod: dispatch.Pod{
+			Resources: map[string]string{}, GPUModels: splitModels(pod.GPUModel), NodeSelector: pod.NodeSelector, Tolerations: pod.Tolerations,
+		}}
+		for name, amount := range pod.list(d.naming) {
+			role.Resources[string(name)] = amount.String()
+		}
+		if pod.NodeAffinity != nil {
+			role.Affinity = &corev1.Affinity{NodeAffinity: pod.NodeAffinity}
+		}
+		spec.Roles, pods = append(spec.Roles, role), pods+replicas
+	}
+	spec.MinAvailable = int32(ptr.Deref(needs.MinAvailable, pods))
+	return spec
+}
+
+// checkTraits checks traits as they are written, before they have defaults, and reports whether they are sound.
+func (d *demand) checkTraits(at yamlfile.Node, traits Traits) bool {
+	before := len(d.problems)
+	d.inRange(at, traits)
+	d.checkPod(at, traits.Pod)
+	d.check(at.Get("user"), units.CheckName(traits.User))
+	if _, known := slices.BinarySearch(d.queues, traits.Queue); !known && traits.Queue != "" {
+		d.check(at.Get("queue"), unknown("queue", traits.Queue, d.queues))
+	}
+	d.check(at.Get("priorityClass"), d.checkClass(traits.PriorityClass))
+	for _, name := range slices.Sorted(maps.Keys(traits.MinResources)) {
+		d.addResource(at.Get("minResources"), name, d.names)
+	}
+	if len(traits.Tasks) > 0 && traits.Replicas != nil {
+		d.failf(at.Get("replicas"), "a job with tasks gives replicas for each task")
+	}
+	pods := 0
+	for i, task := range traits.Tasks {
+		d.inRange(at.Get("tasks").Index(i), task)
+		d.checkPod(at.Get("tasks").Index(i), task.Pod)
+		if task.Name == "" {
+			d.failf(at.Get("tasks").Index(i).Get("name"), "a name is required")
+		}
+		if pods += ptr.Deref(task.Replicas, 1); i == maxTasks || i > 0 && pods > units.MaxReplicas {
+			d.failf(at.Get("tasks"), "more than the limit of %d tasks, or of %d pods, in one job", maxTasks, units.MaxReplicas)
+			break
+		}
+	}
+	return len(d.problems) == before && !d.full()
+}
+
+func (d *demand) checkPod(at yamlfile.Node, pod Pod) {
+	d.checkAmounts(at, pod.Amounts, d.naming, d.names)
+	d.useModels(at.Get("gpuModel"), pod.GPUModel)
+	for i, toleration := range pod.Tolerations {
+		if toleration.Operator != "" {
+			d.check(at.Get("tolerations").Index(i).Get("operator"), oneOf("operator", string(toleration.Operator), tolerationOperator))
+		}
+		if toleration.Effect != "" {
+			d.check(at.Get("tolerations").Index(i).Get("effect"), oneOf("effect", string(toleration.Effect), taintEffects))
+		}
+	}
+}
+
+func (d *demand) useModels(at place, choice string) {
+	if choice != "" && !d.modelsSeen[choice] {
+		d.modelsSeen[choice], d.models = true, append(d.models, modelUse{at, splitModels(choice)})
+	}
+}
+
+func (c catalogue) checkClass(name string) error {
+	if _, known := c.priorities[name]; known || name == "" {
+		return nil
+	}
+	declared := slices.DeleteFunc(slices.Collect(maps.Keys(c.priorities)), func(class string) bool { return systemClasses[class] != 0 })
+	if len(declared) == 0 {
+		return errors.New(unknown("priority class", name, nil).Error() + "; give it a value under priorityClasses")
+	}
+	return unknown("priority class", name, declared)
+}

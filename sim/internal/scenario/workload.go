@@ -1,0 +1,264 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/model"
+	"github.com/gpuqueue/gpuqueue/sim/internal/trace"
+	"github.com/gpuqueue/gpuqueue/sim/internal/units"
+)
+
+var ignorable = []string{"name", "queue", "user", "cpu", "memory", "gpuModel", "priorityClass", "timeLimit"}
+
+// supply is a workload whose trace, if it has one, has been read.
+type supply struct {
+	Workload
+	at    yamlfile.Node
+	index int
+	trace *trace.Trace
+	// lag is how long after the earliest date of all traces this one starts.
+	lag framework.Seconds
+}
+
+func (s supply) ignores(column string) bool { return slices.Contains(s.Ignore, column) }
+
+// readWorkloads returns the workloads that are sound so far, and adds the queues that they ask to have added.
+func (d *demand) readWorkloads(list yamlfile.Node, workloads []Workload) (supplies []supply) {
+	if len(workloads) > maxWorkloads {
+		d.failf(list, "more than the limit of %d workloads", maxWorkloads)
+		return nil
+	}
+	earliest, rows := framework.Forever, 0
+	for i, workload := range workloads {
+		s := supply{Workload: workload, at: list.Index(i), index: i}
+		if !d.checkWorkload(s) || s.Trace != "" && !d.readTrace(&s) {
+			continue
+		}
+		if s.trace != nil && s.trace.Dated {
+			earliest = min(earliest, s.trace.Origin)
+		}
+		if s.trace != nil {
+			if rows += len(s.trace.Rows); rows > trace.MaxRows {
+				d.failf(s.at.Get("trace"), "the traces have more than the limit of %d rows in all", trace.MaxRows)
+				return nil
+			}
+		}
+		supplies = append(supplies, s)
+	}
+	for i, s := range supplies {
+		if s.trace != nil && s.trace.Dated {
+			supplies[i].lag = s.trace.Origin - earliest
+		}
+	}
+	return supplies
+}
+
+func (d *demand) checkWorkload(s supply) bool {
+	before := len(d.problems)
+	d.inRange(s.at, s.Workload)
+	d.check(s.at.Get("name"), units.CheckName(s.Name))
+	if (s.Trace == "") == (s.Generate == nil) {
+		d.failf(s.at, "a workload needs exactly one of trace and generate")
+	}
+	if s.To.or(framework.Forever) <= s.From.or(0) {
+		d.failf(s.at.Get("to"), "must be later than from")
+	}
+	for i, column := range s.Ignore {
+		d.check(s.at.Get("ignore").Index(i), oneOf("column to ignore called", column, ignorable))
+	}
+	return len(d.problems) == before
+}
+
+func (d *demand) readTrace(s *supply) bool {
+	key := traceKey{d.source.beside(s.Trace), s.Dates}
+	if !d.findFile(s.at.Get("trace"), key.path) {
+		return false
+	}
+	var err error
+	if s.trace, err = d.source.traces.get(key, func() (*trace.Trace, error) { return trace.Read(key.path, key.dates) }); err != nil {
+		d.problems.Add(err)
+		return false
+	}
+	d.warnings = append(d.warnings, s.trace.Warnings...)
+	if !s.AddQueues || s.ignores("queue") {
+		return true
+	}
+	names := map[string]bool{}
+	for _, name := range d.queues {
+		names[name] = true
+	}
+	for _, queue := range s.trace.Queues {
+		names[cmp.Or(queue.Text, defaultQueue)] = true
+	}
+	if len(names) > maxQueues {
+		d.failf(s.at.Get("addQueues"), "the trace would make more than the limit of %d queues", maxQueues)
+		return false
+	}
+	d.queues = slices.Sorted(maps.Keys(names))
+	return true
+}
+
+// findFile reports whether a path that the scenario names is there.
+func (r *report) findFile(at place, path string) bool {
+	_, err := os.Stat(path)
+	if err != nil {
+		r.failf(at, "%v; paths are relative to the scenario", yamlfile.FileError(path, err))
+	}
+	return err == nil
+}
+
+func (d *demand) addWorkload(s supply) {
+	if !d.checkTraits(s.at.Get("defaults"), s.Defaults) {
+		return
+	}
+	s.Defaults = inherit(s.Defaults, d.defaults)
+	first := len(d.jobs)
+	if s.Generate != nil {
+		d.generate(s)
+	} else {
+		d.replay(s)
+	}
+	for i := first; i < len(d.jobs); i++ {
+		if d.jobs[i].Submit += s.Shift.or(0); d.jobs[i].Submit > units.MaxTime {
+			d.failf(s.at, "its jobs come after the limit of %d years", units.MaxYears)
+			return
+		}
+	}
+}
+
+// window returns the positions of the first row that the workload takes, and of the first after those.
+func (s supply) window() (first, end int) {
+	position := func(at framework.Seconds) int {
+		i, _ := slices.BinarySearchFunc(s.trace.Rows, at-s.lag, func(row trace.Row, at framework.Seconds) int { return cmp.Compare(row.Submit, at) })
+		return i
+	}
+	return position(s.From.or(0)), position(s.To.or(framework.Forever))
+}
+
+// replay adds a trace's jobs. A load of more than 1 lays further copies of the trace over it, each turned round by
+// some days. The last copy takes an even part of each shape's jobs, and a higher load only adds to that part.
+func (d *demand) replay(s supply) {
+	first, end := s.window()
+	rows, load := s.trace.Rows[first:end], ptr.Deref(s.Load, 1)
+	if len(rows) == 0 {
+		if len(s.trace.Rows) > 0 {
+			d.warnf(s.at, "no job of the trace is between from and to; its last comes at %s", units.FormatSeconds(s.lag+s.trace.Rows[len(s.trace.Rows)-1].Submit))
+		}
+		return
+	}
+	if !d.reserve(s.at, float64(len(rows))*load) {
+		return
+	}
+	base, jobOf := len(d.jobs), d.rowCompiler(s)
+	d.origins = append(d.origins, origin{base, func(n int) place {
+		if load >= 1 && n < len(rows) {
+			return cell{s.trace.File, int(rows[n].Line), "name"}
+		}
+		return s.at
+	}})
+	start, span := rows[0].Submit, rows[len(rows)-1].Submit-rows[0].Submit+1
+	for layer := 0; float64(layer) < load && !d.full(); layer++ {
+		seen, turn := make([]int, len(s.trace.Shapes)), framework.Seconds(spread(layer)*float64(span))
+		if span > 2*framework.Day {
+			turn -= turn % framework.Day
+		}
+		for i, row := range rows {
+			if seen[row.Shape]++; spread(int(row.Shape)+seen[row.Shape]) >= load-float64(layer) {
+				continue
+			}
+			job := jobOf(row, first+i)
+			job.Submit = start + (row.Submit-start+turn)%span + s.lag - s.From.or(0)
+			if layer > 0 {
+				job.Name += "-copy" + strconv.Itoa(layer)
+			}
+			d.jobs = append(d.jobs, job)
+		}
+	}
+}
+
+// spread returns the nth of a series of numbers from 0 to under 1, any stretch of which covers that range evenly.
+func spread(n int) float64 {
+	_, fraction := math.Modf(float64(n) * math.Phi)
+	return fraction
+}
+
+// serial names the nth of count jobs so that names sort as numbers do.
+func serial(prefix string, n, count int) string {
+	return fmt.Sprintf("%s-%0*d", prefix, len(strconv.Itoa(count)), n+1)
+}
+
+// rowCompiler returns a function that makes the job of a trace's nth row, but for its submit time. It checks each
+// shape and queue when it first meets it, so that rows outside the window do not matter.
+func (d *demand) rowCompiler(s supply) func(row trace.Row, n int) model.Job {
+	templates, queues := make([]*model.Template, len(s.trace.Shapes)), slices.Repeat([]int{-1}, len(s.trace.Queues))
+	named, hasUsers, hasLimits := !s.ignores("name"), !s.ignores("user"), !s.ignores("timeLimit")
+	prefix, user := cmp.Or(s.Name, stem(s.Trace)), userOf(s.Defaults)
+	return func(row trace.Row, n int) model.Job {
+		if templates[row.Shape] == nil {
+			templates[row.Shape] = d.rowTemplate(s, s.trace.Shapes[row.Shape])
+		}
+		if queues[row.Queue] < 0 {
+			queues[row.Queue] = d.rowQueue(s, s.trace.Queues[row.Queue])
+		}
+		job := model.Job{
+			Name: row.Name, User: user, Template: templates[row.Shape], Queue: queues[row.Queue],
+			Duration: max(1, framework.Seconds(row.Duration)), TimeLimit: s.Defaults.TimeLimit.or(0),
+		}
+		if row.Name == "" || !named {
+			job.Name = serial(prefix, n, len(s.trace.Rows))
+		} else if s.Name != "" {
+			job.Name = s.Name + "-" + row.Name
+		}
+		if hasUsers {
+			job.User = cmp.Or(s.trace.Users[row.User].Text, user)
+		}
+		if hasLimits && row.TimeLimit > 0 {
+			job.TimeLimit = framework.Seconds(row.TimeLimit)
+		}
+		return job
+	}
+}
+
+func (d *demand) rowQueue(s supply, word trace.Word) int {
+	if word.Text == "" || s.ignores("queue") {
+		word.Text = cmp.Or(s.Defaults.Queue, defaultQueue)
+	}
+	index, known := slices.BinarySearch(d.queues, word.Text)
+	if !known && !d.full() {
+		d.failf(cell{s.trace.File, word.Line, "queue"}, "%v (or set addQueues: true on the workload)", unknown("queue", word.Text, d.queues))
+	}
+	return index
+}
+
+func (d *demand) rowTemplate(s supply, shape trace.Shape) *model.Template {
+	var traits Traits
+	traits.Replicas, traits.GPUs = shape.Replicas, shape.GPUs
+	if !s.ignores("cpu") {
+		traits.CPU = shape.CPU
+	}
+	if !s.ignores("memory") {
+		traits.Memory = shape.Memory
+	}
+	if !s.ignores("gpuModel") {
+		traits.GPUModel = strings.Join(splitModels(shape.GPUModel), "|")
+		d.useModels(cell{s.trace.File, shape.Line, "gpuModel"}, traits.GPUModel)
+	}
+	if !s.ignores("priorityClass") {
+		traits.PriorityClass = shape.PriorityClass
+		if err := d.checkClass(shape.PriorityClass); err != nil {
+			d.failf(cell{s.trace.File, shape.Line, "priorityClass"}, "%v%s", err, orIgnore("priorityClass"))
+		}
+	}
+	return d.template(cell{file: s.trace.File, line: shape.Line}, inherit(traits, s.Defaults))
+}

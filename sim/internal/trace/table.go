@@ -1,0 +1,184 @@
+package trace
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gpuqueue/gpuqueue/internal/suggest"
+	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
+)
+
+const (
+	// headerLines and headerBytes are how far into a file its header may be.
+	headerLines, headerBytes = 30, 64 << 10
+	// maxProblems is where reading stops looking for more.
+	maxProblems = 100
+)
+
+// Table reads the rows under a header, however the file separates its cells.
+type Table struct {
+	*Notation
+	// Header has the columns' names, and HeaderLine its line.
+	Header     []string
+	HeaderLine int
+	// Line is that of the current row.
+	Line int
+	// Problems are the mistakes so far, and Warnings the doubts.
+	Problems yamlfile.Problems
+	Warnings []string
+
+	source *Text
+	reader *csv.Reader
+	cells  []string
+	short  bool // a row with too few cells has been reported
+}
+
+// NewTable finds the header, which is the early line that has the most of the columns. If none has any, it is the
+// early line with the most cells.
+func NewTable(text *Text, columns []string, notation *Notation) (*Table, error) {
+	buffered := bufio.NewReaderSize(text, headerBytes)
+	start, err := buffered.Peek(headerBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, yamlfile.FileError(text.Name, err)
+	}
+	t := &Table{Notation: notation, source: text}
+	best, offset, body, separator := 0, 0, 0, ','
+	lines := strings.SplitAfterN(string(start), "\n", headerLines+1)
+	for i, line := range lines[:min(len(lines), headerLines)] {
+		offset += len(line)
+		for _, candidate := range ",;\t|" {
+			cells, _ := newReader(strings.NewReader(line), candidate).Read() // a line that is not CSV has no cells
+			if score := headerScore(cells, columns); score > best {
+				best, body, separator, t.Header, t.HeaderLine = score, offset, candidate, cells, i+1
+			}
+		}
+	}
+	if best == 0 {
+		return nil, yamlfile.Problems{{File: text.Name, Message: "no header; the file needs a line that names its columns"}}
+	}
+	for i, name := range t.Header {
+		t.Header[i] = strings.TrimSpace(name)
+	}
+	if _, err := buffered.Discard(body); err != nil {
+		return nil, yamlfile.FileError(text.Name, err)
+	}
+	t.Line, t.reader, t.continental = t.HeaderLine, newReader(buffered, separator), separator == ';'
+	return t, nil
+}
+
+func newReader(r io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(r)
+	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
+	reader.TrimLeadingSpace = separator != '\t'
+	reader.LazyQuotes = separator == '|' // sacct does not quote
+	return reader
+}
+
+func headerScore(cells, columns []string) (score int) {
+	for _, cell := range cells {
+		if find(columns, cell) >= 0 {
+			score += headerBytes
+		} else if strings.TrimSpace(cell) != "" {
+			score++
+		}
+	}
+	return score
+}
+
+// find returns the position of a name, whatever its letter case and spacing, or -1.
+func find(names []string, name string) int {
+	name = suggest.Fold(strings.TrimSpace(name))
+	return slices.IndexFunc(names, func(other string) bool { return suggest.Fold(other) == name })
+}
+
+// Column returns the position of a column, or -1. It is a problem if two columns have the name.
+func (t *Table) Column(name string) int {
+	i := find(t.Header, name)
+	if i >= 0 && find(t.Header[i+1:], name) >= 0 {
+		t.Fail(name, errors.New("two columns have this name; rename or remove one"))
+	}
+	return i
+}
+
+// Next moves to the next row that holds data. It returns false at the end, or once there are too many problems.
+func (t *Table) Next() bool {
+	for len(t.Problems) < maxProblems {
+		cells, err := t.reader.Read()
+		if err == nil {
+			err = t.source.NextRow()
+		}
+		if err != nil {
+			t.stop(err)
+			return false
+		}
+		line, _ := t.reader.FieldPos(0)
+		t.Line, t.cells = t.HeaderLine+line, cells
+		if t.holdsData() {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *Table) stop(err error) {
+	if syntax := (*csv.ParseError)(nil); errors.As(err, &syntax) {
+		t.Line = t.HeaderLine + syntax.StartLine
+		t.Fail("", fmt.Errorf(`%w; put the whole cell in quotes, and write a quote inside it as ""`, syntax.Err))
+	} else if !errors.Is(err, io.EOF) {
+		t.Fail("", err)
+	}
+}
+
+// holdsData trims the row's cells, and tells a job from an empty row, a comment, a total or the header again.
+func (t *Table) holdsData() bool {
+	filled := 0 // the cells up to the last that is not empty
+	for i, cell := range t.cells {
+		if t.cells[i] = strings.TrimSpace(cell); t.cells[i] != "" {
+			filled = i + 1
+		}
+	}
+	first := t.cells[0]
+	switch {
+	case filled == 0, filled == 1 && first[0] == '#':
+		return false
+	case strings.TrimPrefix(first, "\ufeff") == t.Header[0] && slices.Equal(t.cells[1:], t.Header[1:]):
+		return false
+	case first == "Total" || first == "TOTAL":
+		t.Warnf("passed over a row of totals")
+		return false
+	case filled > len(t.Header):
+		t.Fail("", fmt.Errorf("%d cells under a header of %d; put a cell that holds %q in quotes", filled, len(t.Header), t.reader.Comma))
+		return false
+	case len(t.cells) < len(t.Header) && t.Header[len(t.cells)] != "" && !t.short:
+		t.short = true
+		t.Warnf("%d cells under a header of %d; missing cells count as empty", len(t.cells), len(t.Header))
+	}
+	return true
+}
+
+// Cell returns one cell of the current row, which is empty for a column of -1.
+func (t *Table) Cell(column int) string {
+	if column < 0 || column >= len(t.cells) {
+		return ""
+	}
+	return t.cells[column]
+}
+
+// Fail records a problem with a column of the current row, unless err is nil.
+func (t *Table) Fail(column string, err error) {
+	if err != nil {
+		t.Problems = append(t.Problems, yamlfile.Problem{File: t.source.Name, Line: t.Line, Path: column, Message: err.Error()})
+	}
+}
+
+// Warnf records a doubt about the current row.
+func (t *Table) Warnf(format string, args ...any) {
+	if len(t.Warnings) < maxProblems {
+		t.Warnings = append(t.Warnings, yamlfile.Problem{File: t.source.Name, Line: t.Line, Message: fmt.Sprintf(format, args...)}.Error())
+	}
+}
