@@ -55,7 +55,7 @@ func (t *Table) Intern(shape *framework.Shape) *framework.Shape {
 	fmt.Fprintf(&key, "%d %t %q", shape.MinAvailable, shape.Guess, shape.Unplannable)
 	for i, role := range shape.Roles {
 		role.Index = i
-		fmt.Fprintf(&key, " %q %d %d %d %d %q", role.Name, role.Replicas, role.Min, role.Priority, role.Request, role.Constraints.Key())
+		fmt.Fprintf(&key, " %q %d %d %d %d %t %q", role.Name, role.Replicas, role.Min, role.Priority, role.Request, role.OnePerNode, role.Constraints.Key())
 	}
 	return keep(t.shapes, key.String(), shape)
 }

@@ -1,0 +1,178 @@
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	"volcano.sh/apis/pkg/apis/scheduling"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// standing says what a pod is to its job.
+type standing uint8
+
+const (
+	counted standing = iota // it counts towards the gang
+	spent                   // it has failed or is leaving
+	lost                    // it only fills a node: it is stuck, or its node is gone
+)
+
+// member is a pod of a group.
+type member struct {
+	*podFacts
+	standing standing
+	// role is a position in the job's shape, or -1.
+	role  int
+	index int32
+}
+
+// groupFacts is what one version of a PodGroup says, together with its owner and its pods.
+type groupFacts struct {
+	// job has the fields that follow from these objects alone.
+	job     framework.Job
+	members []member
+	// owner is the Volcano Job that owns the group, if there is one and it has been seen.
+	owner *vcbatch.Job
+	// apart lists the roles whose pods must not share a node.
+	apart    []*framework.Role
+	warnings []string
+}
+
+func (v *conversion) addJob(group *Group) {
+	queue := v.QueueByName[group.Object.Spec.Queue]
+	if queue == nil || abandoned(group) {
+		for _, pod := range group.Pods {
+			v.addStranger(pod, v.readPod(pod))
+		}
+		return
+	}
+	facts, pods := v.readGroup(group)
+	job := new(framework.Job)
+	*job = facts.job
+	job.ID, job.Queue, job.Priority, job.Phase = group.ID, queue, group.Priority, PhaseOf(group.Object)
+	job.Annotations = group.Object.Annotations
+	if len(facts.apart) > 1 && job.Shape.MinAvailable > 1 && v.couldCollide(facts.apart) {
+		job.Shape = v.leftToHost(job.Shape, keepApart)
+	}
+
+	job.Tasks = make([]*framework.Task, 0, len(pods))
+	for i, pod := range pods {
+		member := facts.members[i]
+		if member.role < 0 {
+			v.addStranger(pod, member.podFacts)
+			continue
+		}
+		task := &framework.Task{
+			Job: job, Role: job.Shape.Roles[member.role], Index: member.index,
+			Nominated: v.NodeByName[pod.Object.Status.NominatedNodeName],
+			Budgets:   v.budgets.covering(pod.Object, &member.budgets),
+		}
+		v.place(task, pod, member.podFacts)
+		job.Tasks = append(job.Tasks, task)
+		v.TaskByUID[pod.Object.UID], v.PodOf[task] = task, pod.Object
+	}
+	v.Jobs, v.Groups = append(v.Jobs, job), append(v.Groups, group.Object)
+	v.JobByID[job.ID] = job
+	v.Warnings = append(v.Warnings, facts.warnings...)
+}
+
+// abandoned reports whether a group that Volcano made for plain pods has outlived them. It would otherwise be admitted
+// on a guess, and keep room for pods that are not coming.
+func abandoned(group *Group) bool {
+	return len(group.Pods) == 0 && strings.HasPrefix(group.Object.Name, vcbatch.PodgroupNamePrefix) && volcanoOwner(group.Object) == nil
+}
+
+// PhaseOf returns a PodGroup's phase.
+func PhaseOf(group *scheduling.PodGroup) framework.Phase {
+	switch group.Status.Phase {
+	case scheduling.PodGroupInqueue:
+		return framework.PhaseInqueue
+	case scheduling.PodGroupRunning:
+		return framework.PhaseRunning
+	case scheduling.PodGroupUnknown:
+		return framework.PhaseUnknown
+	case scheduling.PodGroupCompleted:
+		return framework.PhaseCompleted
+	default:
+		return framework.PhasePending
+	}
+}
+
+// readGroup returns a group's facts, and its pods in the order of their members.
+func (v *conversion) readGroup(group *Group) (*groupFacts, []Pod) {
+	slot, current := v.groups.slot(&group.Object.ObjectMeta)
+	owner := v.ownerOf(group.Object)
+	pods := make([]Pod, len(group.Pods))
+	if old := *slot; current && old != nil && old.owner == owner && v.match(old, group.Pods, pods) {
+		return old, pods
+	}
+	*slot = nil
+
+	copy(pods, group.Pods)
+	slices.SortFunc(pods, func(a, b Pod) int {
+		// Shorter names go first, which puts worker-9 before worker-10.
+		return cmp.Or(cmp.Compare(len(a.Object.Name), len(b.Object.Name)), strings.Compare(a.Object.Name, b.Object.Name))
+	})
+	facts := &groupFacts{owner: owner, members: make([]member, len(pods))}
+	for i, pod := range pods {
+		read := v.readPod(pod)
+		read.group, read.position = facts, i
+		facts.members[i] = member{podFacts: read, standing: v.standingOf(pod), role: -1}
+	}
+	v.readTraits(group, facts)
+	v.readShape(group, facts)
+	*slot = facts
+	return facts, pods
+}
+
+// match reports whether pods are still the group's members, and if so writes them to ordered in that order.
+func (v *conversion) match(facts *groupFacts, pods, ordered []Pod) bool {
+	if len(pods) != len(facts.members) {
+		return false
+	}
+	for _, pod := range pods {
+		read := v.readPod(pod)
+		if read.group != facts || facts.members[read.position].standing != v.standingOf(pod) {
+			return false
+		}
+		ordered[read.position] = pod
+	}
+	return true
+}
+
+func (v *conversion) standingOf(pod Pod) standing {
+	switch {
+	case pod.Status == framework.Succeeded || pod.Status == framework.Pending:
+		return counted
+	case pod.Status == framework.Failed:
+		return spent
+	case v.NodeByName[pod.Node] == nil || v.stuck(pod):
+		return lost
+	case pod.Status == framework.Releasing:
+		return spent
+	default:
+		return counted
+	}
+}
+
+// volcanoOwner returns the reference to the Volcano Job that controls the group, or nil.
+func volcanoOwner(group *scheduling.PodGroup) *metav1.OwnerReference {
+	ref := metav1.GetControllerOfNoCopy(group)
+	if ref == nil || ref.Kind != "Job" || !strings.HasPrefix(ref.APIVersion, vcbatch.GroupName+"/") {
+		return nil
+	}
+	return ref
+}
+
+func (v *conversion) ownerOf(group *scheduling.PodGroup) *vcbatch.Job {
+	if ref := volcanoOwner(group); ref != nil {
+		if job := v.lookup.Job(group.Namespace, ref.Name); job != nil && job.UID == ref.UID {
+			return job
+		}
+	}
+	return nil
+}

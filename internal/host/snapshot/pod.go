@@ -1,0 +1,116 @@
+package snapshot
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"github.com/gpuqueue/gpuqueue/internal/podset"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+const (
+	// stuckAfter is how long past its grace period a deleted pod still counts as room that is coming.
+	stuckAfter = 5 * time.Minute
+
+	taskPriorityKey = "volcano.sh/task-priority"
+	// kubeflowRoleKey is where Kubeflow's operators put a pod's role.
+	kubeflowRoleKey = "training.kubeflow.org/replica-type"
+	mpiRoleKey      = "training.kubeflow.org/job-role"
+	// plainRole names the role of pods that have none.
+	plainRole = "pod"
+)
+
+// podFacts is what one version of a pod says.
+type podFacts struct {
+	object *corev1.Pod
+	// role describes this pod alone. It is in no shape.
+	role *framework.Role
+	// volumes lists the claims of a waiting pod that may have its own, and so its own choice of nodes.
+	volumes string
+	// index is the number that the job controller gave it, or -1.
+	index int32
+	// started is 0 until the object shows it.
+	started framework.Seconds
+	budgets budgetMatches
+
+	// group and position say where the pod was last listed as a member.
+	group    *groupFacts
+	position int
+}
+
+func (v *conversion) readPod(pod Pod) *podFacts {
+	object := pod.Object
+	slot, current := v.pods.slot(&object.ObjectMeta)
+	if current && *slot != nil {
+		return *slot
+	}
+	*slot = nil // so that a panic below does not leave old facts under the new version
+	volcanoRole := cmp.Or(object.Annotations[vcbatch.TaskSpecKey], object.Labels[vcbatch.TaskSpecKey])
+	name := cmp.Or(volcanoRole, object.Labels[kubeflowRoleKey], object.Labels[mpiRoleKey], plainRole)
+	priority := numberOr(object.Annotations[taskPriorityKey], ptr.Deref(object.Spec.Priority, 0))
+	facts := &podFacts{
+		object:  object,
+		role:    v.shapes.Role(podset.NewSet(name, 1, 0, &object.Spec), priority),
+		index:   numberOr(object.Annotations[vcbatch.TaskIndex], -1),
+		started: startOf(object),
+	}
+	if volcanoRole == "" && pod.Node == "" {
+		for _, volume := range object.Spec.Volumes {
+			if claim := volume.PersistentVolumeClaim; claim != nil {
+				facts.volumes += claim.ClaimName + " "
+			}
+		}
+	}
+	*slot = facts
+	return facts
+}
+
+func numberOr(text string, fallback int32) int32 {
+	if text == "" {
+		return fallback
+	}
+	number, err := strconv.ParseInt(text, 10, 32)
+	if err != nil {
+		return fallback
+	}
+	return int32(number)
+}
+
+func startOf(pod *corev1.Pod) framework.Seconds {
+	if pod.Status.StartTime != nil {
+		return seconds(pod.Status.StartTime.Time)
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionTrue && !condition.LastTransitionTime.IsZero() {
+			return seconds(condition.LastTransitionTime.Time)
+		}
+	}
+	return 0
+}
+
+// stuck reports whether a pod should have gone long ago. Its deletion timestamp is the end of its grace period.
+func (v *conversion) stuck(pod Pod) bool {
+	deadline := pod.Object.DeletionTimestamp
+	return pod.Status == framework.Releasing && deadline != nil && v.now.Sub(deadline.Time) > stuckAfter
+}
+
+// addStranger puts a pod that belongs to no job on its node.
+func (v *conversion) addStranger(pod Pod, facts *podFacts) {
+	if v.stuck(pod) {
+		pod.Status = framework.Running
+	}
+	v.place(&framework.Task{Role: facts.role}, pod, facts)
+}
+
+// place gives a new task its pod's status and node.
+func (v *conversion) place(task *framework.Task, pod Pod, facts *podFacts) {
+	if pod.Node != "" {
+		task.Started = cmp.Or(facts.started, seconds(v.now))
+	}
+	task.Move(pod.Status, v.NodeByName[pod.Node])
+}

@@ -1,0 +1,158 @@
+package snapshot
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"volcano.sh/apis/pkg/apis/scheduling"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// batch is a set of like pods, or of pods that are yet to be made, on its way to being a role.
+type batch struct {
+	role    framework.Role
+	volumes string
+	// members holds positions in groupFacts.members.
+	members []int
+}
+
+func (b *batch) takes(pod *podFacts) bool {
+	return b.volumes == pod.volumes && b.role.Name == pod.role.Name && b.role.Priority == pod.role.Priority &&
+		slices.Equal(b.role.Request, pod.role.Request) && b.role.Constraints.Key() == pod.role.Constraints.Key()
+}
+
+// readShape gives the job its shape, and each member its role. In order of trust, the shape comes from the pods, the
+// owning Job, the shape annotation, or a guess. Where only some pods exist, they correct the part that they stand for.
+func (v *conversion) readShape(group *Group, facts *groupFacts) {
+	spec := &group.Object.Spec
+	if facts.owner == nil && volcanoOwner(group.Object) != nil && len(facts.members) == 0 {
+		return
+	}
+	shape := &framework.Shape{MinAvailable: max(0, int(spec.MinMember))}
+	batches := batchesOf(facts.members)
+	var declared []declaredRole
+	if !wholeMinimum(batches, spec) {
+		declared = v.declaredRoles(group, facts)
+		batches = complete(batches, declared)
+		if missing := shape.MinAvailable - replicas(batches); missing > 0 && facts.owner == nil {
+			batches, shape.Guess = append(batches, &batch{role: guess(facts.job.MinResources, batches, missing)}), true
+		}
+	}
+	adoptSpent(batches, facts.members)
+	setMinimums(batches, spec.MinTaskMember)
+
+	uses := map[string]int{}
+	for position, b := range batches {
+		for rank, i := range b.members {
+			member := &facts.members[i]
+			member.role, member.index = position, member.podFacts.index
+			if member.index < 0 {
+				member.index = int32(rank)
+			}
+		}
+		role := b.role
+		role.Index = position
+		if uses[role.Name]++; uses[role.Name] > 1 {
+			role.Name = fmt.Sprintf("%s.%d", role.Name, uses[role.Name])
+		}
+		shape.Roles = append(shape.Roles, &role)
+	}
+	shape.Unplannable, facts.apart = unplannable(spec, facts, shape, declared)
+	for _, role := range facts.apart {
+		role.OnePerNode = true
+	}
+	facts.job.Shape = v.shapes.Intern(shape)
+}
+
+// batchesOf groups the pods that count, in the order of their roles' names.
+func batchesOf(members []member) []*batch {
+	var batches []*batch
+	byVolumes := map[string][]*batch{}
+	for i, member := range members {
+		if member.standing != counted {
+			continue
+		}
+		like := byVolumes[member.volumes]
+		at := slices.IndexFunc(like, func(b *batch) bool { return b.takes(member.podFacts) })
+		if at < 0 {
+			at, like = len(like), append(like, &batch{role: *member.podFacts.role, volumes: member.volumes})
+			byVolumes[member.volumes], batches = like, append(batches, like[at])
+		}
+		like[at].members = append(like[at].members, i)
+		like[at].role.Replicas = len(like[at].members)
+	}
+	slices.SortStableFunc(batches, func(a, b *batch) int { return strings.Compare(a.role.Name, b.role.Name) })
+	return batches
+}
+
+func replicas(batches []*batch) (sum int) {
+	for _, b := range batches {
+		sum += b.role.Replicas
+	}
+	return sum
+}
+
+// wholeMinimum reports whether the pods make up the minimum gang. Role minimums bind only if minMember covers their sum.
+func wholeMinimum(batches []*batch, spec *scheduling.PodGroupSpec) bool {
+	if replicas(batches) < max(1, int(spec.MinMember)) {
+		return false
+	}
+	have := map[string]int{}
+	for _, b := range batches {
+		have[b.role.Name] += b.role.Replicas
+	}
+	sum, short := 0, false
+	for name, minimum := range spec.MinTaskMember {
+		sum += int(minimum)
+		short = short || have[name] < int(minimum)
+	}
+	return !short || sum > int(spec.MinMember)
+}
+
+// complete adds the declared pods that do not exist yet. They are taken to be like those of their role that do.
+func complete(batches []*batch, declared []declaredRole) []*batch {
+	existing := slices.Clone(batches)
+	for _, role := range declared {
+		var like []*batch
+		for _, b := range existing {
+			// Pods that name no role are known by what they ask for.
+			if strings.EqualFold(b.role.Name, role.Name) || b.role.Name == plainRole && (len(declared) == 1 || slices.Equal(b.role.Request, role.Request)) {
+				like = append(like, b)
+			}
+		}
+		if len(like) == 0 {
+			batches = append(batches, &batch{role: role.Role})
+			continue
+		}
+		like[0].role.Replicas += max(0, role.Replicas-replicas(like))
+		existing = slices.DeleteFunc(existing, func(b *batch) bool { return slices.Contains(like, b) })
+	}
+	slices.SortStableFunc(batches, func(a, b *batch) int { return strings.Compare(a.role.Name, b.role.Name) })
+	return batches
+}
+
+// adoptSpent keeps leaving and failed pods with their job where a role asks for what they did. The rest only fill nodes.
+func adoptSpent(batches []*batch, members []member) {
+	for i, member := range members {
+		if member.standing != spent {
+			continue
+		}
+		for _, b := range batches {
+			if b.role.Name == member.podFacts.role.Name && slices.Equal(b.role.Request, member.podFacts.role.Request) {
+				b.members = append(b.members, i)
+				break
+			}
+		}
+	}
+}
+
+// setMinimums applies the PodGroup's role minimums, which are the ones that the gang plugin enforces.
+func setMinimums(batches []*batch, minimums map[string]int32) {
+	given := map[string]int{}
+	for _, b := range batches {
+		b.role.Min = max(0, min(b.role.Replicas, int(minimums[b.role.Name])-given[b.role.Name]))
+		given[b.role.Name] += b.role.Min
+	}
+}

@@ -1,0 +1,148 @@
+// Package snapshot turns a cluster's API objects into the jobs, tasks, nodes and queues that a plugin sees.
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/types"
+	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+	"volcano.sh/apis/pkg/apis/scheduling"
+
+	"github.com/gpuqueue/gpuqueue/internal/shape"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// Cluster is what the scheduler knows when a session opens. No list need be in any order.
+type Cluster struct {
+	Nodes  []*corev1.Node
+	Queues []*scheduling.Queue
+	Groups []Group
+	// Others are the pods that fill nodes and belong to none of the groups.
+	Others []Pod
+}
+
+// Group is a PodGroup and its pods.
+type Group struct {
+	// ID is the PodGroup's namespace and name.
+	ID       string
+	Object   *scheduling.PodGroup
+	Priority int32
+	Pods     []Pod
+}
+
+// Pod is a pod with the scheduler's view of it, which runs ahead of the object while a bind or an eviction is under way.
+type Pod struct {
+	Object *corev1.Pod
+	Status framework.TaskStatus
+	Node   string
+}
+
+// Lookup finds the objects that the scheduler's own snapshot lacks. What it has not seen is nil.
+type Lookup interface {
+	Job(namespace, name string) *vcbatch.Job
+	PriorityClass(name string) *schedulingv1.PriorityClass
+	Budgets() []*policyv1.PodDisruptionBudget
+}
+
+// Snapshot is a cluster in a plugin's terms, with the way there and back.
+type Snapshot struct {
+	// Jobs has no order. Nodes and Queues are sorted by name.
+	Jobs   []*framework.Job
+	Nodes  []*framework.Node
+	Queues []*framework.Queue
+	// Groups has the PodGroup of each of Jobs.
+	Groups []*scheduling.PodGroup
+
+	JobByID     map[string]*framework.Job
+	NodeByName  map[string]*framework.Node
+	QueueByName map[string]*framework.Queue
+	// TaskByUID and PodOf cover the tasks that belong to jobs.
+	TaskByUID map[types.UID]*framework.Task
+	PodOf     map[*framework.Task]*corev1.Pod
+
+	// Warnings names the objects that could not be read as they are written.
+	Warnings []string
+}
+
+// Converter makes a snapshot for each session, and reads an object again only when its version has changed. It is not
+// safe for concurrent use.
+type Converter struct {
+	lookup Lookup
+	names  *framework.ResourceNames
+	shapes *shape.Table
+
+	nodes  memo[nodeFacts]
+	pods   memo[*podFacts]
+	groups memo[*groupFacts]
+	// budgets outlives a session only so that pods can keep their matches.
+	budgets budgetIndex
+}
+
+// NewConverter returns a converter that has read nothing yet.
+func NewConverter(lookup Lookup) *Converter {
+	names := framework.NewResourceNames()
+	return &Converter{lookup: lookup, names: names, shapes: shape.NewTable(names)}
+}
+
+// ResourceNames returns the positions of the resources in every snapshot of this converter.
+func (c *Converter) ResourceNames() *framework.ResourceNames { return c.names }
+
+// conversion is one call of Convert.
+type conversion struct {
+	*Converter
+	*Snapshot
+	now time.Time
+	// sizes lists the distinct sizes of the nodes. It is filled on first use.
+	sizes []framework.Resources
+}
+
+// Convert returns a new snapshot. It leaves Job.Admitted to the caller.
+func (c *Converter) Convert(cluster Cluster, now time.Time) *Snapshot {
+	v := conversion{Converter: c, now: now, Snapshot: &Snapshot{
+		Jobs:        make([]*framework.Job, 0, len(cluster.Groups)),
+		JobByID:     make(map[string]*framework.Job, len(cluster.Groups)),
+		NodeByName:  make(map[string]*framework.Node, len(cluster.Nodes)),
+		QueueByName: make(map[string]*framework.Queue, len(cluster.Queues)),
+		TaskByUID:   make(map[types.UID]*framework.Task, len(c.pods.entries)),
+		PodOf:       make(map[*framework.Task]*corev1.Pod, len(c.pods.entries)),
+	}}
+	v.addNodes(cluster.Nodes)
+	v.addQueues(cluster.Queues)
+	c.budgets.update(c.lookup.Budgets())
+	for i := range cluster.Groups {
+		v.addJob(&cluster.Groups[i])
+	}
+	for _, pod := range cluster.Others {
+		v.addStranger(pod, v.readPod(pod))
+	}
+	for _, node := range v.Nodes {
+		slices.SortFunc(node.Tasks, byArrival)
+	}
+	c.nodes.sweep()
+	c.pods.sweep()
+	c.groups.sweep()
+	return v.Snapshot
+}
+
+// byArrival orders a node's tasks, so that nothing depends on the order in which the scheduler lists them.
+func byArrival(a, b *framework.Task) int {
+	if a.Started != b.Started {
+		return cmp.Compare(a.Started, b.Started)
+	}
+	return cmp.Or(strings.Compare(jobID(a), jobID(b)), cmp.Compare(a.Role.Index, b.Role.Index), cmp.Compare(a.Index, b.Index))
+}
+
+func jobID(task *framework.Task) string {
+	if task.Job == nil {
+		return ""
+	}
+	return task.Job.ID
+}
+
+func seconds(t time.Time) framework.Seconds { return framework.Seconds(t.Unix()) }
