@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	"github.com/gpuqueue/gpuqueue/dispatch/internal/quote"
 	"github.com/gpuqueue/gpuqueue/internal/annotation"
 	"github.com/gpuqueue/gpuqueue/internal/podset"
 )
@@ -76,9 +77,11 @@ func (b *builder) container(p Pod) corev1.Container {
 		WorkingDir:      p.WorkingDir,
 		Resources:       b.resources(p),
 		VolumeMounts:    p.VolumeMounts,
+		// A restart deletes a failed pod at once. This keeps its last lines in its status, for whoever is watching.
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
-		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: literal(p.Env[name])})
+		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: quote.Kubelet(p.Env[name])})
 	}
 	container.Env = joinedBy(container.Env, p.ExtraEnv, func(v corev1.EnvVar) string { return v.Name })
 	for _, port := range p.Ports {
@@ -87,12 +90,9 @@ func (b *builder) container(p Pod) corev1.Container {
 	return container
 }
 
-// literal escapes text from the kubelet, which replaces $(NAME) by a variable's value and $$ by $.
-var literal = strings.NewReplacer("$$", "$$$$", "$(", "$$(").Replace
-
 func literals(words []string) (escaped []string) {
 	for _, word := range words {
-		escaped = append(escaped, literal(word))
+		escaped = append(escaped, quote.Kubelet(word))
 	}
 	return escaped
 }

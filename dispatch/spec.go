@@ -33,14 +33,14 @@ type Spec struct {
 
 // Role is one kind of pod in a job: a task, in Volcano's terms.
 type Role struct {
-	Name string
+	Name string `json:"name"`
 	// Replicas defaults to 1.
-	Replicas int32
+	Replicas int32 `json:"replicas,omitempty"`
 	// MinAvailable defaults to Replicas.
-	MinAvailable *int32
+	MinAvailable *int32 `json:"minAvailable,omitempty"`
 	// CompletesJob ends the job, and stops its other pods, once all of this role's pods have succeeded. Without it the
 	// job ends when every pod has.
-	CompletesJob bool
+	CompletesJob bool `json:"completesJob,omitempty"`
 	// Pod is laid over the job's: values that are set win, maps merge by key, and lists add up. Command, Shell and
 	// GPUModels are replaced whole.
 	Pod

@@ -14,13 +14,14 @@ import (
 
 // source is where in a file a job came from, and what was wrong with its form.
 type source struct {
-	node yamlfile.Node
+	// node is the job as written, and filled the same with a template's values in it.
+	node, filled yamlfile.Node
 	// malformed holds the values of the wrong type, and unknown the fields that the kind does not have.
 	malformed, unknown yamlfile.Problems
 }
 
 func (s *source) decode(into any, unknown *yamlfile.Problems) yamlfile.Problems {
-	return s.node.DecodeWith(into, yamlfile.Options{ExactText: true, Unknown: func(problem yamlfile.Problem) {
+	return s.filled.DecodeWith(into, yamlfile.Options{ExactText: true, Unknown: func(problem yamlfile.Problem) {
 		// Only part of a Kubeflow job's status is declared here.
 		if unknown != nil && !strings.Contains("."+problem.Path, ".status.") {
 			*unknown = append(*unknown, problem)
@@ -29,20 +30,28 @@ func (s *source) decode(into any, unknown *yamlfile.Problems) yamlfile.Problems 
 }
 
 // ReadFile is [Read] for the file at path.
-func ReadFile(path string) ([]*Workload, error) { return fromDocuments(yamlfile.Read(path)) }
+func ReadFile(path string) ([]*Workload, error) {
+	documents, err := yamlfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return fromDocuments(documents, nil)
+}
 
 // Read returns the jobs in a manifest, in order, and passes over its other objects. The manifest is YAML or JSON, and
 // may have several documents or a List. Messages call it name.
 //
 // A job that a cluster would refuse is no error here: see [Workload.Check].
 func Read(name string, manifest io.Reader) ([]*Workload, error) {
-	return fromDocuments(yamlfile.ReadFrom(name, manifest))
-}
-
-func fromDocuments(documents []yamlfile.Node, err error) ([]*Workload, error) {
+	documents, err := yamlfile.ReadFrom(name, manifest)
 	if err != nil {
 		return nil, err
 	}
+	return fromDocuments(documents, nil)
+}
+
+// fromDocuments takes a nil filler for a plain manifest.
+func fromDocuments(documents []yamlfile.Node, values *filler) ([]*Workload, error) {
 	var jobs []*Workload
 	var problems yamlfile.Problems
 	for _, node := range yamlfile.Objects(documents) {
@@ -52,7 +61,7 @@ func fromDocuments(documents []yamlfile.Node, err error) ([]*Workload, error) {
 			problems.Add(nearMiss(version, name))
 			continue
 		}
-		job, err := fromNode(kind, node)
+		job, err := fromNode(kind, node, values)
 		problems.Add(err)
 		jobs = append(jobs, job)
 	}
@@ -80,15 +89,34 @@ func nearMiss(version, name yamlfile.Node) error {
 	return nil
 }
 
-func fromNode(kind Kind, node yamlfile.Node) (*Workload, error) {
-	from := &source{node: node}
-	from.malformed = from.decode(kinds[kind].empty(), &from.unknown)
+func fromNode(kind Kind, node yamlfile.Node, values *filler) (*Workload, error) {
+	from := &source{node: node, filled: node}
 	var written map[string]any
-	from.malformed = append(from.malformed, from.decode(&written, nil)...)
+	from.malformed = from.decode(&written, nil)
 	maps.DeleteFunc(written, func(key string, _ any) bool { return strings.HasPrefix(key, "x-") })
+	job := kinds[kind].empty()
+	if values != nil {
+		var err error
+		if written, from.filled, err = values.fillJob(written, job, node); err != nil {
+			return nil, err
+		}
+	}
+	from.malformed = append(from.malformed, from.locate(from.decode(job, &from.unknown))...)
+	from.locate(from.unknown)
+
 	fields, err := toFields(written)
 	if err != nil {
 		return nil, node.Problemf("the job cannot be sent as JSON: %v", err)
 	}
 	return &Workload{kind: kind, object: &unstructured.Unstructured{Object: fields}, source: from}, nil
+}
+
+// locate moves problems from the filled-in job to their lines in the file.
+func (s *source) locate(problems yamlfile.Problems) yamlfile.Problems {
+	if s.filled != s.node {
+		for i := range problems {
+			problems[i].Line = s.node.Find(problems[i].Path).Line()
+		}
+	}
+	return problems
 }

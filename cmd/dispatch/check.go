@@ -1,0 +1,131 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gpuqueue/gpuqueue/dispatch/workload"
+	"github.com/gpuqueue/gpuqueue/internal/annotation"
+	"github.com/gpuqueue/gpuqueue/internal/jobspec"
+)
+
+// checked is what `dispatch check` says of one job.
+type checked struct {
+	File         string   `json:"file"`
+	APIVersion   string   `json:"apiVersion"`
+	Kind         string   `json:"kind"`
+	Name         string   `json:"name"`
+	Queue        string   `json:"queue"`
+	Pods         int64    `json:"pods"`
+	MinAvailable int32    `json:"minAvailable"`
+	GPUs         int64    `json:"gpus"`
+	MinGPUs      int64    `json:"minGPUs"`
+	Errors       []string `json:"errors"`
+	Warnings     []string `json:"warnings"`
+
+	kind workload.Kind
+}
+
+func newCheck() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check FILE...",
+		Short: "Say what each job in the files needs, and whether a cluster would accept it",
+		Long: `Check reads each Volcano Job, MPIJob, PyTorchJob and batch Job in the files, with no cluster, and passes over
+other objects. The file - is standard input. It exits 1 if a job would be refused, and 2 if a file cannot be read.`,
+		Example: `  dispatch check jobs/*.yaml
+  helm template ./chart | dispatch check - -o json`,
+		Args: func(_ *cobra.Command, files []string) error {
+			if len(files) == 0 {
+				return errors.New("name the files to check, or - for standard input")
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.FixedCompletions(manifestExtensions, cobra.ShellCompDirectiveFilterFileExt),
+	}
+	out := addOutput(cmd, "table", "json", "yaml")
+	gpu := cmd.Flags().String("gpu-resource", annotation.GPU, "the resource to count as GPUs")
+	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+		results, failed := []checked{}, false
+		var unread []error
+		for _, file := range files {
+			jobs, err := readManifest(cmd, file)
+			unread = append(unread, err)
+			if err == nil && len(jobs) == 0 {
+				warn(cmd, file+": "+noJobs)
+			}
+			for _, job := range jobs {
+				result := check(file, job, corev1.ResourceName(*gpu))
+				results, failed = append(results, result), failed || len(result.Errors) > 0
+			}
+		}
+		if out.structured() {
+			unread = append(unread, out.print(cmd.OutOrStdout(), results))
+		} else {
+			unread = append(unread, printChecked(cmd, results))
+		}
+		if err := errors.Join(unread...); err != nil || !failed {
+			return err
+		}
+		return exitError{code: exitFailed}
+	}
+	return cmd
+}
+
+func readManifest(cmd *cobra.Command, file string) ([]*workload.Workload, error) {
+	if file == "-" {
+		return workload.Read(stdinName, cmd.InOrStdin())
+	}
+	return workload.ReadFile(file)
+}
+
+func check(file string, job *workload.Workload, gpu corev1.ResourceName) checked {
+	view := job.AsVolcanoJob()
+	gang := jobspec.Gang(view)
+	mistakes, warnings := job.Check()
+	result := checked{
+		File:         file,
+		APIVersion:   job.Object().GetAPIVersion(),
+		Kind:         job.Object().GetKind(),
+		Name:         job.Name(),
+		Queue:        view.Spec.Queue,
+		Pods:         gang.Pods(),
+		MinAvailable: gang.MinAvailable,
+		Errors:       append([]string{}, mistakes...),
+		Warnings:     append([]string{}, warnings...),
+		kind:         job.Kind(),
+	}
+	result.GPUs, result.MinGPUs = gang.Amount(gpu)
+	return result
+}
+
+func printChecked(cmd *cobra.Command, results []checked) error {
+	if len(results) == 0 {
+		return nil
+	}
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "KIND\tNAME\tQUEUE\tPODS\tMIN PODS\tGPUS\tMIN GPUS\tRESULT")
+	for _, job := range results {
+		verdict := "ok"
+		if len(job.Errors) > 0 {
+			verdict = "invalid"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%d\t%s\n",
+			job.kind, cell(job.Name), cell(job.Queue), job.Pods, job.MinAvailable, job.GPUs, job.MinGPUs, verdict)
+	}
+	for _, job := range results {
+		for _, mistake := range job.Errors {
+			fmt.Fprintln(table, mistake)
+		}
+	}
+	err := table.Flush()
+	for _, job := range results {
+		for _, warning := range job.Warnings {
+			warn(cmd, warning)
+		}
+	}
+	return err
+}

@@ -1,0 +1,185 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/gpuqueue/gpuqueue/dispatch"
+	"github.com/gpuqueue/gpuqueue/dispatch/workload"
+	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
+)
+
+const (
+	defaultImage = "pytorch/pytorch:2.7.1-cuda12.8-cudnn9-runtime"
+	stdinName    = "standard input"
+	noJobs       = "no Volcano Job, MPIJob, PyTorchJob or batch Job"
+)
+
+var manifestExtensions = []string{"yaml", "yml", "json"}
+
+// spec returns the job that the flags, the profile and the command describe. With --file, only its User, its Namespace
+// and the settings for shipping and waiting count.
+func (f *jobFlags) spec(command []string) (dispatch.Spec, error) {
+	if err := f.checkCombination(command); err != nil {
+		return dispatch.Spec{}, err
+	}
+	job := f.job
+	job.User = cmp.Or(job.User, loginName())
+	if len(command) > 0 {
+		job.Command = command
+	}
+	if f.builder.Changed("shell") {
+		job.Shell = append([]string{}, strings.Fields(f.shell)...)
+	}
+	for i, image := range f.taskImages {
+		role := dispatch.Role{Name: fmt.Sprintf("%s-%d", f.taskName, i), Replicas: f.job.Replicas, Pod: dispatch.Pod{Image: image}}
+		if i == 0 {
+			role.PodLabels = map[string]string{"volcano-role": "driver"}
+		}
+		job.Roles, job.Replicas = append(job.Roles, role), 0
+	}
+	if f.profile != "" {
+		profile, err := dispatch.LoadProfile(f.profile)
+		if err != nil {
+			return dispatch.Spec{}, err
+		}
+		job = profile.Apply(job)
+	}
+	if f.file != "" {
+		return job, nil
+	}
+	job.Name = cmp.Or(job.Name, nameFrom(command))
+	if job.Image == "" && len(job.Roles) == 0 {
+		if len(job.Command) == 0 {
+			return dispatch.Spec{}, fmt.Errorf("give a command after --, an --image or a --file; see '%s --help'", f.cmd.CommandPath())
+		}
+		job.Image = defaultImage
+		warn(f.cmd, "no --image, and no profile names one; using "+defaultImage)
+	}
+	return job, nil
+}
+
+func (f *jobFlags) checkCombination(command []string) (err error) {
+	if f.file == "" {
+		if len(f.values) > 0 {
+			return errors.New("--set fills in a template; name one with --file")
+		}
+		return nil
+	}
+	if len(command) > 0 {
+		return fmt.Errorf("a job from --file has its own command, so %q cannot be used", command[0])
+	}
+	f.builder.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			err = fmt.Errorf("--%s cannot be used with --file; write it in the file, or use a placeholder and --set", flag.Name)
+		}
+	})
+	return err
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// nameFrom makes a new name from a command's script, or else its program: train-x7k2p for "python train.py".
+func nameFrom(command []string) string {
+	word := ""
+	if at := slices.IndexFunc(command, func(word string) bool { return path.Ext(word) == ".py" || path.Ext(word) == ".sh" }); at >= 0 {
+		word = strings.TrimSuffix(command[at], path.Ext(command[at]))
+	} else if len(command) > 0 {
+		word = command[0]
+	}
+	word = notInName.ReplaceAllString(strings.ToLower(path.Base(word)), "-")
+	// The job's Service takes its name, and that must start with a letter.
+	word = strings.TrimLeft(word, "-0123456789")
+	return cmp.Or(strings.TrimRight(word[:min(len(word), 30)], "-"), "job") + "-" + rand.String(5)
+}
+
+// workloads returns the valid jobs to create: those of --file, or else the one that spec builds.
+func (f *jobFlags) workloads(spec dispatch.Spec) ([]*workload.Workload, error) {
+	if f.file != "" {
+		return f.fromFile(spec)
+	}
+	built, err := spec.Build()
+	if err != nil {
+		return nil, err
+	}
+	job, err := workload.New(built)
+	return []*workload.Workload{job}, err
+}
+
+func (f *jobFlags) fromFile(spec dispatch.Spec) ([]*workload.Workload, error) {
+	jobs, err := f.readTemplate()
+	if err != nil {
+		return nil, err
+	}
+	if f.job.Name != "" && len(jobs) > 1 {
+		return nil, fmt.Errorf("--name is for one job, and %s has %d", f.file, len(jobs))
+	}
+	var mistakes []string
+	for _, job := range jobs {
+		if f.job.Name != "" {
+			job.Object().SetName(f.job.Name)
+		}
+		if own := job.Namespace(); own == "" {
+			job.Object().SetNamespace(spec.Namespace)
+		} else if own != spec.Namespace && f.cmd.Flags().Changed("namespace") {
+			return nil, fmt.Errorf("job %q names the namespace %q, but --namespace is %q", job.Name(), own, spec.Namespace)
+		}
+		if f.job.Queue != "" {
+			if err := job.SetQueue(f.job.Queue); err != nil {
+				return nil, err
+			}
+		}
+		wrong, warnings := job.Check()
+		for _, warning := range warnings {
+			warn(f.cmd, warning)
+		}
+		if mistakes = append(mistakes, wrong...); len(wrong) == 0 {
+			if err := job.Annotate(spec.User); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(mistakes) > 0 {
+		return nil, errors.New(strings.Join(mistakes, "\n"))
+	}
+	return jobs, nil
+}
+
+func (f *jobFlags) readTemplate() ([]*workload.Workload, error) {
+	name, input := stdinName, f.cmd.InOrStdin()
+	if f.file != "-" {
+		file, err := os.Open(f.file)
+		if err != nil {
+			return nil, yamlfile.FileError(f.file, err)
+		}
+		defer file.Close()
+		name, input = f.file, file
+	}
+	var text bytes.Buffer
+	documents, err := yamlfile.ReadFrom(name, io.TeeReader(input, &text))
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := workload.ReadTemplate(name, &text, f.values)
+	if err != nil {
+		return nil, err
+	}
+	if len(jobs) == 0 {
+		return nil, errors.New(name + ": " + noJobs)
+	}
+	if others := len(yamlfile.Objects(documents)) - len(jobs); others > 0 {
+		warn(f.cmd, fmt.Sprintf("%s: objects that are not jobs are left out (%d); create them with kubectl", name, others))
+	}
+	return jobs, nil
+}

@@ -1,0 +1,88 @@
+// Command dispatch checks, renders, submits and follows jobs on a cluster under Volcano.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuqueue/gpuqueue/internal/version"
+)
+
+// Exit codes.
+const (
+	exitFailed      = 1 // a check or a job failed
+	exitBadInput    = 2
+	exitInterrupted = 130
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	os.Exit(exitCode(ctx, newRoot().ExecuteContext(ctx)))
+}
+
+// exitError ends the command with a code of its own. Any other error means bad input.
+type exitError struct {
+	code int
+	// err is nil where the output already shows what went wrong.
+	err error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.err) }
+func (e exitError) Unwrap() error { return e.err }
+
+// exitCode prints a command's error, and chooses its code.
+func exitCode(ctx context.Context, err error) int {
+	if err == nil {
+		return 0
+	}
+	exit := exitError{exitBadInput, err}
+	errors.As(err, &exit)
+	if exit.err != nil {
+		fmt.Fprintln(os.Stderr, printable(err.Error()))
+	}
+	if ctx.Err() != nil {
+		return exitInterrupted
+	}
+	return exit.code
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "dispatch",
+		Short: "Check, submit and follow GPU jobs on a cluster under Volcano",
+		Example: `  dispatch submit --gpus 8 --replicas 2 --ship . --pvc code --follow -- python train.py
+  dispatch render --name train --image trainer:1 --gpus 8 -- python train.py
+  dispatch check jobs/*.yaml`,
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		newCheck(),
+		newRender(),
+		newVersion(),
+	)
+	return root
+}
+
+func newVersion() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  dispatch version",
+		Args:    cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintln(cmd.OutOrStdout(), "dispatch version", version.String())
+		},
+	}
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+)
+
+// output is the flag -o.
+type output struct {
+	format  string
+	formats []string
+}
+
+// addOutput gives a command the flag -o. The first format is the default.
+func addOutput(cmd *cobra.Command, formats ...string) *output {
+	o := &output{formats[0], formats}
+	cmd.Flags().VarP(o, "output", "o", "output format: "+strings.Join(formats, ", "))
+	complete(cmd, "output", formats...)
+	return o
+}
+
+func (o *output) String() string { return o.format }
+func (o *output) Type() string   { return "format" }
+
+func (o *output) Set(format string) error {
+	if !slices.Contains(o.formats, format) {
+		return fmt.Errorf("use one of %s", strings.Join(o.formats, ", "))
+	}
+	o.format = format
+	return nil
+}
+
+// structured reports whether the format is one that print writes.
+func (o *output) structured() bool { return o.format == "json" || o.format == "yaml" }
+
+// print writes a value as JSON or YAML.
+func (o *output) print(w io.Writer, value any) error {
+	if o.format == "json" {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(value)
+	}
+	text, err := yaml.Marshal(value)
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
+}
+
+// complete offers fixed choices for a flag.
+func complete(cmd *cobra.Command, flag string, choices ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// printable replaces the characters that a terminal would act on, bar the newline.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '\n' || unicode.IsGraphic(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, text)
+}
+
+// cell is printable for one cell of a table.
+func cell(text string) string { return printable(strings.ReplaceAll(text, "\n", " ")) }
+
+func warn(cmd *cobra.Command, text string) {
+	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", printable(text))
+}

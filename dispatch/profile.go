@@ -1,0 +1,113 @@
+package dispatch
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
+)
+
+// Profile is a site's defaults for many jobs. Its file is YAML, with the fields of [Settings] and [Pod] at the top.
+type Profile struct {
+	Settings
+	Pod
+	// CPUOnly is laid over Pod for a job that asks for no GPUs.
+	CPUOnly Pod `json:"cpuOnly,omitzero"`
+}
+
+// Apply returns the job with its gaps filled from the profile, the way that a [Role]'s are from its job.
+func (p *Profile) Apply(job Spec) Spec {
+	defaults := p.Pod
+	gpus := cmp.Or(job.GPUs, p.GPUs)
+	hasGPUs := func(role Role) bool { return ptr.Deref(cmp.Or(role.GPUs, gpus), 0) != 0 }
+	if !slices.ContainsFunc(either(job.Roles, []Role{{}}), hasGPUs) {
+		defaults.GPUModels = nil
+		defaults = p.CPUOnly.over(defaults)
+	}
+	job.Settings = job.Settings.over(p.Settings)
+	job.Pod = job.Pod.over(defaults)
+	return job
+}
+
+// LoadProfile is [ReadProfile] for the file at path.
+func LoadProfile(path string) (*Profile, error) { return profileFrom(yamlfile.Read(path)) }
+
+// ReadProfile reads a profile, which messages call name. It refuses an unknown field, and a value that no job could
+// use. Each further document is laid over those before it, bar Kubernetes objects, which are passed over.
+func ReadProfile(name string, file io.Reader) (*Profile, error) {
+	return profileFrom(yamlfile.ReadFrom(name, file))
+}
+
+func profileFrom(documents []yamlfile.Node, err error) (*Profile, error) {
+	if err != nil {
+		return nil, err
+	}
+	layers := slices.DeleteFunc(slices.Clone(documents), func(n yamlfile.Node) bool { return n.Get("apiVersion").Exists() })
+	if len(layers) == 0 && len(documents) > 0 {
+		return nil, documents[0].Problemf("this is a Kubernetes object, not a profile")
+	}
+	var profile Profile
+	var problems yamlfile.Problems
+	for _, document := range layers {
+		var layer Profile
+		problems = append(problems, document.Decode(&layer)...)
+		profile = Profile{layer.Settings.over(profile.Settings), layer.Pod.over(profile.Pod), layer.CPUOnly.over(profile.CPUOnly)}
+	}
+	problems = append(problems, profile.check(layers)...)
+	if len(problems) > 0 {
+		return nil, problems.Err()
+	}
+	return &profile, nil
+}
+
+// check builds a job with GPUs, one without and a helper, and traces each mistake to the field that it came from.
+func (p *Profile) check(layers []yamlfile.Node) (problems yamlfile.Problems) {
+	seen := map[string]bool{}
+	for _, trial := range []struct {
+		section string
+		job     Spec
+	}{
+		{"", Spec{Settings: p.Settings, Pod: p.Pod}},
+		{"cpuOnly.", p.Apply(Spec{Pod: Pod{GPUs: ptr.To(0)}})},
+		{"helper.", Spec{Pod: p.Helper}},
+	} {
+		trial.job.Name, trial.job.Image = "job", "image"
+		_, err := trial.job.Build()
+		var invalid *InvalidError
+		if !errors.As(err, &invalid) {
+			continue
+		}
+		for _, mistake := range invalid.Errors {
+			if !seen[mistake.Error()] {
+				seen[mistake.Error()] = true
+				problems = append(problems, lastToSet(layers, trial.section+profilePath(mistake.Field)).Problemf("%s", mistake.ErrorBody()))
+			}
+		}
+	}
+	return problems
+}
+
+// profilePath turns the path of a field in a built Job into that of the profile's field, where the two are alike.
+func profilePath(path string) string {
+	for _, prefix := range []string{"spec.", "tasks[0].", "template.", "spec.", "metadata.", "containers[0].", "resources."} {
+		path = strings.TrimPrefix(path, prefix)
+	}
+	if path == "priorityClassName" || path == "serviceAccountName" {
+		return strings.TrimSuffix(path, "Name")
+	}
+	return path
+}
+
+func lastToSet(layers []yamlfile.Node, path string) yamlfile.Node {
+	for _, layer := range slices.Backward(layers[1:]) {
+		if node := layer.Find(path); node.Exists() {
+			return node
+		}
+	}
+	return layers[0].Find(path)
+}
