@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
 	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"github.com/gpuqueue/gpuqueue/internal/jobspec"
@@ -106,7 +107,11 @@ func (w *Workload) decode() (typed, error) {
 		_ = w.source.decode(job, nil) // finds again what is in malformed
 		return job, w.source.malformed.Err()
 	}
-	return job, runtime.DefaultUnstructuredConverter.FromUnstructured(w.object.Object, job)
+	data, err := json.Marshal(w.object.Object)
+	if err != nil {
+		return job, err
+	}
+	return job, json.Unmarshal(data, job)
 }
 
 func (w *Workload) outline() outline {
