@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
 // Limits on one scenario, besides those in the range tags and in package units.

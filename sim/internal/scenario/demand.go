@@ -10,10 +10,10 @@ import (
 
 	"github.com/gpuqueue/gpuqueue/internal/shape"
 	"github.com/gpuqueue/gpuqueue/internal/suggest"
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
 // systemClasses are the priority classes that every cluster has.

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	schedulingv1beta1 "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/trace"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
 // File is a scenario as it is written. In its types, the tag jsonschema says what a field means, and range bounds a

@@ -9,10 +9,10 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
 // normalP95 is the 95th percentile of the standard normal distribution.

@@ -13,9 +13,9 @@ import (
 	"github.com/gpuqueue/gpuqueue/internal/annotation"
 	"github.com/gpuqueue/gpuqueue/internal/jobspec"
 	"github.com/gpuqueue/gpuqueue/internal/suggest"
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
 const defaultQueue = jobspec.DefaultQueue

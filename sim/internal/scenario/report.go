@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
 // maxProblems is where checking stops looking for more.

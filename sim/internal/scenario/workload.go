@@ -12,11 +12,11 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
 	"github.com/gpuqueue/gpuqueue/sim/internal/trace"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
 var ignorable = []string{"name", "queue", "user", "cpu", "memory", "gpuModel", "priorityClass", "timeLimit"}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/gpuqueue/gpuqueue/internal/suggest"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
+	"github.com/gpuqueue/gpuqueue/internal/units"
 )
 
 // Notation is how one file writes numbers and dates. It learns from each cell that can be read in only one way, and

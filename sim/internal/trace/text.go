@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
 // Limits on one file, once it is decompressed.

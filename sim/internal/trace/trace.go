@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/gpuqueue/gpuqueue/internal/suggest"
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
 // Columns are the columns of a trace, in their usual order.
