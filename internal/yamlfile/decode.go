@@ -23,7 +23,8 @@ const maxProblems = 1000
 type Options struct {
 	// Unknown is given each field that the type lacks, which is then no mistake.
 	Unknown func(Problem)
-	// ExactText refuses a bare number or boolean where text belongs, as an API server does.
+	// ExactText refuses a bare number or boolean where text belongs, as an API server does. Bare yes and no are
+	// then booleans too, as they are to kubectl.
 	ExactText bool
 }
 
@@ -140,6 +141,8 @@ func (d *decoder) plain(n Node) any {
 		var items []any
 		d.list(n, reflect.ValueOf(&items).Elem())
 		return items
+	case d.ExactText && n.isOldBoolean():
+		return booleans[strings.ToLower(n.Text())]
 	case n.isLiteral():
 		var value any
 		if n.value.Decode(&value) == nil {
@@ -153,6 +156,12 @@ func (d *decoder) plain(n Node) any {
 func (n Node) isLiteral() bool {
 	tag := n.value.ShortTag()
 	return tag == "!!int" || tag == "!!float" || tag == "!!bool"
+}
+
+// isOldBoolean reports whether YAML 1.1, and so kubectl, reads a scalar as a boolean.
+func (n Node) isOldBoolean() bool {
+	_, known := booleans[strings.ToLower(n.Text())]
+	return known && n.value.Style == 0
 }
 
 // fields returns a mapping's fields, and refuses a key that comes twice.
@@ -249,7 +258,7 @@ func (d *decoder) list(n Node, v reflect.Value) {
 func (d *decoder) text(n Node, v reflect.Value) {
 	if !n.IsScalar() {
 		d.mismatch(n, "text")
-	} else if d.ExactText && n.isLiteral() {
+	} else if d.ExactText && (n.isLiteral() || n.isOldBoolean()) {
 		d.failf(n, "expected text; put it in quotes: %s", suggest.Quote(n.Text()))
 	}
 	v.SetString(n.Text())

@@ -58,6 +58,8 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newInit(),
+		newSchema(),
 		newVersion(),
 	)
 	return root

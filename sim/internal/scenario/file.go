@@ -79,9 +79,10 @@ type Pod struct {
 
 // Task is one role of a job. It inherits each field of Pod that it leaves out.
 type Task struct {
-	Name         string `json:"name" jsonschema:"The role."`
-	Replicas     *int   `json:"replicas,omitempty" range:"1,100000" jsonschema:"1 by default."`
-	MinAvailable *int   `json:"minAvailable,omitempty" range:"0,100000" jsonschema:"The role's own minimum: all of its pods by default."`
+	Name          string `json:"name" jsonschema:"The role."`
+	Replicas      *int   `json:"replicas,omitempty" range:"1,100000" jsonschema:"1 by default."`
+	MinAvailable  *int   `json:"minAvailable,omitempty" range:"0,100000" jsonschema:"The role's own minimum: all of its pods by default."`
+	PriorityClass string `json:"priorityClass,omitempty" jsonschema:"Its pods' own class: the job's by default."`
 	Pod
 }
 

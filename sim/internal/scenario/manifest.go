@@ -1,13 +1,140 @@
 package scenario
 
 import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/gpuqueue/gpuqueue/dispatch/workload"
+	"github.com/gpuqueue/gpuqueue/internal/jobspec"
+	"github.com/gpuqueue/gpuqueue/internal/shape"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
+	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
-type manifest struct{}
+// manifest is a real job, compiled but for its queue's position and its times.
+type manifest struct {
+	job   model.Job
+	queue string
+}
 
-func (d *demand) manifestJobs(at yamlfile.Node, _ Job) []model.Job {
-	d.failf(at.Get("manifest"), "manifests are not supported")
-	return nil
+// JobFrom compiles a real job for a scenario, but for its Submit and Duration. It fails if the job names a queue or a
+// priority class that the scenario lacks. It adds the job's resources to the scenario's, so no run may share those.
+func JobFrom(s *model.Scenario, w *workload.Workload) (model.Job, error) {
+	m, err := catalogue{s.Resources, shape.NewTable(s.Resources), s.PriorityClasses}.manifest(w)
+	if err != nil {
+		return model.Job{}, err
+	}
+	var names []string
+	for _, queue := range s.Queues {
+		names = append(names, queue.Name)
+	}
+	m.job.Queue = slices.Index(names, m.queue)
+	return m.job, oneOf("queue", m.queue, names)
+}
+
+func (c catalogue) manifest(w *workload.Workload) (manifest, error) {
+	job, traits := w.AsVolcanoJob(), Conduct(w)
+	job.Spec.MinAvailable = max(1, job.Spec.MinAvailable)
+	gang := jobspec.Gang(job)
+	if len(gang.Sets) > maxTasks || gang.Pods() > units.MaxReplicas {
+		return manifest{}, fmt.Errorf("more than the limit of %d tasks, or of %d pods, in one job", maxTasks, units.MaxReplicas)
+	}
+	for _, set := range gang.Sets {
+		if err := cmp.Or(c.checkClass(job.Spec.PriorityClassName), c.checkClass(set.PriorityClass)); err != nil {
+			return manifest{}, err
+		}
+		if c.names.Len()+len(set.Requests) > maxResources {
+			return manifest{}, fmt.Errorf("more than the limit of %d different resources", maxResources)
+		}
+	}
+
+	t := c.describe(job)
+	if w.Kind() != workload.VolcanoJob { // the other controllers count limits too
+		t.MinResources = nil
+		for i, count := range gang.MinCounts() {
+			t.MinResources.Add(t.Shape.Roles[i].Request, int64(count))
+		}
+	}
+	if mistakes := w.ValidateCreate(); len(mistakes) > 0 {
+		t.Rejected = mistakes.ToAggregate().Error()
+	} else if gang.Pods() == 0 {
+		t.Rejected = "the job has no pods"
+	}
+	t.MaxRetry = ptr.Deref(traits.MaxRetry, 0)
+	traits.OnEviction.apply(t)
+	traits.Behaviour.apply(t)
+	name := strings.TrimSuffix(w.Name(), "-") // as a generateName ends
+	return manifest{model.Job{Name: name, User: traits.User, Template: t, TimeLimit: traits.TimeLimit.or(0)}, w.Queue()}, units.CheckName(name)
+}
+
+// readManifests returns the jobs in a file.
+func (d *demand) readManifests(at yamlfile.Node, path string) (manifests []manifest) {
+	if !d.findFile(at, path) {
+		return nil
+	}
+	jobs, err := workload.ReadFile(path)
+	if d.problems.Add(err); err == nil && len(jobs) == 0 {
+		d.failf(at, "%s holds no Volcano Job, MPIJob, PyTorchJob or batch Job", path)
+	}
+	for _, w := range jobs {
+		m, err := d.manifest(w)
+		if !d.check(at, err) {
+			continue
+		}
+		_, warnings := w.Check()
+		d.warnings = append(d.warnings, warnings...)
+		for _, feature := range Unmodelled(w.AsVolcanoJob()) {
+			d.warnf(at, "%s: not modelled, and assumed to have no effect: %s", m.job.Name, feature)
+		}
+		if w.Suspended() {
+			d.warnf(at, "%s is suspended; assumed to be resumed when it is submitted", m.job.Name)
+		}
+		manifests = append(manifests, m)
+	}
+	return manifests
+}
+
+// manifestJobs returns the jobs that an entry with a manifest stands for: all in the file, unless its name picks one.
+func (d *demand) manifestJobs(at yamlfile.Node, entry Job) (jobs []model.Job) {
+	needs := reflect.ValueOf(entry.Needs)
+	for key, field := range yamlfile.StructFields(needs.Type()) {
+		if !needs.FieldByIndex(field.Index).IsZero() {
+			d.failf(at.Get(key), "a job with a manifest takes this from the manifest; change it there")
+		}
+	}
+	path := d.source.beside(entry.Manifest)
+	manifests, read := d.manifests[path]
+	if !read {
+		manifests = d.readManifests(at.Get("manifest"), path)
+		d.manifests[path] = manifests
+	}
+	traits := inherit(entry.Traits, d.defaults)
+	d.requireDuration(at, traits)
+	traits.TerminationGrace = entry.TerminationGrace // a default does not override the manifest
+
+	var names []string
+	for _, m := range manifests {
+		if names = append(names, m.job.Name); len(manifests) > 1 && entry.Name != "" && entry.Name != m.job.Name {
+			continue
+		}
+		job, template, queue := m.job, *m.job.Template, cmp.Or(entry.Queue, m.queue)
+		traits.Behaviour.apply(&template)
+		job.Name, job.User, job.Template = cmp.Or(entry.Name, job.Name, stem(path)), cmp.Or(entry.User, job.User, traits.User), &template
+		job.Duration, job.TimeLimit = max(1, traits.Duration.or(0)), entry.TimeLimit.or(cmp.Or(job.TimeLimit, traits.TimeLimit.or(0)))
+		var known bool
+		if job.Queue, known = slices.BinarySearch(d.queues, queue); !known {
+			d.failf(at.Get("manifest"), "%v (or set queue beside manifest)", unknown("queue", queue, d.queues))
+		}
+		jobs = append(jobs, job)
+	}
+	if len(jobs) == 0 && len(manifests) > 0 {
+		d.failf(at.Get("name"), "the manifest has several jobs, and %v", unknown("job", entry.Name, names))
+	}
+	return jobs
 }

@@ -28,10 +28,20 @@ type naming struct {
 	modelLabel   string
 }
 
+var usualNaming = naming{[]corev1.ResourceName{annotation.GPU}, annotation.GPUModel}
+
+// GPUNames returns the resources that count as GPUs under a scheduler, of which the field gpus sets the first, and the
+// label that gpuModel sets.
+func GPUNames(scheduler model.Scheduler) ([]corev1.ResourceName, string) {
+	n := usualNaming
+	n.follow(scheduler)
+	return n.gpuResources, n.modelLabel
+}
+
 // chooseScheduler takes the file's scheduler, or the last that an override names, and then sets arguments. The file's
 // names for GPUs hold under any scheduler that has none of its own, so that schedulers can be compared.
 func (c *compiler) chooseScheduler(overrides []string) {
-	c.naming = naming{[]corev1.ResourceName{annotation.GPU}, annotation.GPUModel}
+	c.naming = usualNaming
 	var err error
 	switch at := c.Scheduler; {
 	case at.IsMapping():

@@ -76,6 +76,9 @@ func (d *demand) template(at place, traits Traits) *model.Template {
 		d.check(at, errors.Join(err, refusal))
 		return &model.Template{Rejected: "it cannot be read"}
 	}
+	for i, task := range traits.Tasks {
+		job.Spec.Tasks[i].Template.Spec.PriorityClassName = task.PriorityClass
+	}
 	t := d.describe(job)
 	t.Annotations, t.NeverPreempts, t.MaxRetry = traits.Annotations, ptr.Deref(traits.NeverPreempts, false), ptr.Deref(traits.MaxRetry, 0)
 	if invalid := (*dispatch.InvalidError)(nil); errors.As(refusal, &invalid) {
@@ -152,6 +155,7 @@ func (d *demand) checkTraits(at yamlfile.Node, traits Traits) bool {
 	for i, task := range traits.Tasks {
 		d.inRange(at.Get("tasks").Index(i), task)
 		d.checkPod(at.Get("tasks").Index(i), task.Pod)
+		d.check(at.Get("tasks").Index(i).Get("priorityClass"), d.checkClass(task.PriorityClass))
 		if task.Name == "" {
 			d.failf(at.Get("tasks").Index(i).Get("name"), "a name is required")
 		}
