@@ -1,0 +1,171 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/gpuqueue/gpuqueue/internal/annotation"
+	"github.com/gpuqueue/gpuqueue/internal/suggest"
+	"github.com/gpuqueue/gpuqueue/internal/units"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/place"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/plan"
+)
+
+// longestTime bounds every argument that is a length of time.
+const longestTime = 365 * framework.Day
+
+func defaults() plan.Settings {
+	return plan.Settings{
+		Layout:           place.Layout{GPUResources: []corev1.ResourceName{annotation.GPU}, ModelLabel: annotation.GPUModel},
+		HalfLife:         framework.Day,
+		HoldLimit:        12 * framework.Hour,
+		MinRunTime:       10 * framework.Minute,
+		EvictionsPerHour: 600,
+		StartTimeout:     5 * framework.Minute,
+		StaleAfter:       10 * framework.Minute,
+	}
+}
+
+// readers gives, for each argument, the function that checks its value and sets it. docs/scheduling.md has their meanings.
+func readers(s *plan.Settings) map[string]func(any) error {
+	return map[string]func(any) error{
+		"mode":             into(&s.Observe, readMode),
+		"gpuResources":     into(&s.Layout.GPUResources, readResources),
+		"modelLabel":       into(&s.Layout.ModelLabel, readName),
+		"fabricLabel":      into(&s.Layout.FabricLabel, readName),
+		"growablePools":    into(&s.Layout.ExtraModels, readList),
+		"halfLife":         into(&s.HalfLife, readTime(framework.Minute)),
+		"holdAfter":        into(&s.HoldAfter, readTime(0)),
+		"holdLimit":        into(&s.HoldLimit, readTime(framework.Minute)),
+		"minRunTime":       into(&s.MinRunTime, readTime(0)),
+		"evictionsPerHour": into(&s.EvictionsPerHour, readCount),
+		"reclaimShare":     into(&s.ReclaimShare, readFlag),
+		"evictBorrowers":   into(&s.EvictBorrowers, readFlag),
+		"maxMoves":         into(&s.MaxMoves, readCount),
+		"startTimeout":     into(&s.StartTimeout, readTime(10)),
+		"staleAfter":       into(&s.StaleAfter, readTime(10)),
+	}
+}
+
+// parseArguments returns the settings, with the default in place of each argument that it reports as wrong.
+func parseArguments(arguments framework.Arguments) (plan.Settings, error) {
+	settings := defaults()
+	known := readers(&settings)
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+		if read := known[name]; read == nil {
+			errs = append(errs, fmt.Errorf("%s has no argument %s%s", Name, suggest.Quote(name), suggest.Hint(name, slices.Sorted(maps.Keys(known)))))
+		} else if err := read(arguments[name]); err != nil {
+			errs = append(errs, fmt.Errorf("%s argument %s is %s: %w", Name, name, suggest.Quote(text(arguments[name])), err))
+		}
+	}
+	return settings, errors.Join(errs...)
+}
+
+func into[T any](field *T, read func(any) (T, error)) func(any) error {
+	return func(value any) error {
+		parsed, err := read(value)
+		if err == nil {
+			*field = parsed
+		}
+		return err
+	}
+}
+
+// text lets a value be quoted or not: 600 and "600" are the same.
+func text(value any) string {
+	if number, isFloat := value.(float64); isFloat && number == math.Trunc(number) {
+		return strconv.FormatFloat(number, 'f', 0, 64)
+	}
+	return strings.TrimSpace(fmt.Sprint(value))
+}
+
+func readMode(value any) (observe bool, err error) {
+	mode := strings.ToLower(text(value))
+	if mode != "enforce" && mode != "observe" {
+		return false, errors.New("write enforce or observe")
+	}
+	return mode == "observe", nil
+}
+
+func readFlag(value any) (bool, error) {
+	flag, err := strconv.ParseBool(text(value))
+	if err != nil {
+		return false, errors.New("write true or false")
+	}
+	return flag, nil
+}
+
+func readCount(value any) (int, error) {
+	n, err := strconv.ParseUint(text(value), 10, 20)
+	if err != nil {
+		return 0, errors.New("write a whole number from 0 to a million")
+	}
+	return int(n), nil
+}
+
+func readTime(least framework.Seconds) func(any) (framework.Seconds, error) {
+	return func(value any) (framework.Seconds, error) {
+		length, err := units.ParseSeconds(text(value))
+		if err == nil && (length < least || length > longestTime) {
+			err = fmt.Errorf("write a time from %s to %s", units.FormatSeconds(least), units.FormatSeconds(longestTime))
+		}
+		return length, err
+	}
+}
+
+// readList takes a YAML list, or one string with commas.
+func readList(value any) ([]string, error) {
+	var items []string
+	switch list := value.(type) {
+	case string:
+		items = strings.Split(list, ",")
+	case []string:
+		items = slices.Clone(list)
+	case []any:
+		for _, item := range list {
+			items = append(items, text(item))
+		}
+	default:
+		return nil, errors.New("write a list, such as [a, b]")
+	}
+	for i := range items {
+		items[i] = strings.TrimSpace(items[i])
+	}
+	return slices.DeleteFunc(items, func(item string) bool { return item == "" }), nil
+}
+
+func readName(value any) (string, error) {
+	name, isText := value.(string)
+	if !isText || len(validation.IsQualifiedName(name)) > 0 {
+		return "", errors.New("write a Kubernetes name, such as example.com/name")
+	}
+	return name, nil
+}
+
+func readResources(value any) ([]corev1.ResourceName, error) {
+	items, err := readList(value)
+	if err != nil {
+		return nil, err
+	}
+	var names []corev1.ResourceName
+	for _, item := range items {
+		if _, err := readName(item); err != nil || !strings.Contains(item, "/") {
+			return nil, errors.New("write extended resources, such as [amd.com/gpu]")
+		}
+		names = append(names, corev1.ResourceName(item))
+	}
+	if len(names) == 0 {
+		return nil, errors.New("name at least one resource")
+	}
+	return names, nil
+}

@@ -1,0 +1,140 @@
+package place
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// Want is a number of like pods to place.
+type Want struct {
+	Role  *framework.Role
+	Mask  *Mask
+	Count int
+	// GPUs is for one pod.
+	GPUs int64
+}
+
+// SortWants puts the pods that are hardest to place first, which is the order that a Query needs.
+func SortWants(wants []Want) {
+	slices.SortStableFunc(wants, func(a, b Want) int {
+		return cmp.Or(cmp.Compare(b.GPUs, a.GPUs), slices.Compare(b.Role.Request, a.Role.Request))
+	})
+}
+
+// Query is a gang to place.
+type Query struct {
+	Wants []Want
+	// PoolRoom is the most GPUs that the gang may take from each pool. Nil means no limit.
+	PoolRoom []int64
+	// Accept, if set, has the last word on each node.
+	Accept func(role *framework.Role, node int) bool
+}
+
+// Seat is a number of one role's pods on one node.
+type Seat struct {
+	Role        *framework.Role
+	Node, Count int
+}
+
+// Verdict is the outcome of a search.
+type Verdict uint8
+
+// The verdicts. Only a gang of several roles can end in GaveUp.
+const (
+	NoRoom Verdict = iota
+	GaveUp
+	Fits
+)
+
+// Fit finds the gang's best seats, and takes nothing. It prefers, in order: room that is there now; one GPU model;
+// one fabric domain; the fewest GPUs left over on the nodes; the nodes that the pods like. The seats last until the
+// next search.
+func (f *Fleet) Fit(q *Query) ([]Seat, Verdict) {
+	pods := 0
+	for _, want := range q.Wants {
+		if want.GPUs > 0 {
+			if f.MostPods(want.GPUs) < want.Count {
+				return nil, NoRoom
+			}
+			pods += want.Count
+		}
+	}
+	if f.unsettled > 0 {
+		if seats, verdict := f.fitAmong(q, f.settled, pods); verdict == Fits {
+			return seats, verdict
+		}
+	}
+	return f.fitAmong(q, f.everywhere, pods)
+}
+
+func (f *Fleet) fitAmong(q *Query, among Set, gpuPods int) ([]Seat, Verdict) {
+	s := &f.search
+	s.begin(f, q, among)
+	verdict := s.try(f.everywhere)
+	if verdict != Fits || gpuPods < 2 || len(f.Pools) == 1 && len(f.Pools[0].Domains) == 0 {
+		return s.seats, verdict
+	}
+	s.best = append(s.best[:0], s.seats...)
+	var gpus int64
+	for _, want := range q.Wants {
+		gpus += want.GPUs * int64(want.Count)
+	}
+	best := quality{spread: acrossModels}
+	consider := func(zone Set, spread int) bool {
+		if s.try(zone) != Fits {
+			return false
+		}
+		if found := f.assess(q, s.seats, zone, spread); found.compare(best) < 0 {
+			best, s.best = found, append(s.best[:0], s.seats...)
+		}
+		return true
+	}
+	for i := range f.Pools {
+		if pool := &f.Pools[i]; pool.Free >= gpus && consider(pool.Nodes, acrossDomains) {
+			for _, domain := range pool.Domains {
+				consider(domain, inOneDomain)
+			}
+		}
+	}
+	return s.best, Fits
+}
+
+// How far a gang is spread.
+const (
+	inOneDomain = iota
+	acrossDomains
+	acrossModels
+)
+
+// quality ranks the placements of one gang.
+type quality struct {
+	spread   int
+	leftOver int64 // free GPUs on its nodes, before it takes its own
+	liking   int64
+	zoneFree int64 // the smaller domain is used first, which keeps large ones whole
+}
+
+func (a quality) compare(b quality) int {
+	return cmp.Or(cmp.Compare(a.spread, b.spread), cmp.Compare(a.leftOver, b.leftOver), cmp.Compare(b.liking, a.liking),
+		cmp.Compare(a.zoneFree, b.zoneFree))
+}
+
+func (f *Fleet) assess(q *Query, seats []Seat, zone Set, spread int) quality {
+	found := quality{spread: spread}
+	for _, want := range q.Wants {
+		for _, seat := range seats {
+			if seat.Role == want.Role && want.GPUs > 0 {
+				found.leftOver += f.freeGPUs[seat.Node]
+				found.liking += want.Mask.liking[seat.Node] * int64(seat.Count)
+			}
+		}
+	}
+	if spread == inOneDomain {
+		for node := range zone.All {
+			found.zoneFree += f.freeGPUs[node]
+		}
+	}
+	return found
+}

@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/quota"
+)
+
+// reach returns the lowest and the highest account within which the queue may reclaim the amount, or nil. It reaches
+// past each account that ends within its figure, once some account on the way has stated one.
+func (p *Planner) reach(leaf *quota.Account, amount quota.Amount) (from, to *quota.Account) {
+	for a := leaf; a.Parent != nil; a = a.Parent {
+		standing := p.tree.Standing(a, amount)
+		if standing == quota.Unstated && p.settings.ReclaimShare && from == nil && p.tree.WithinShare(a, amount) {
+			standing = quota.Within
+		}
+		if standing == quota.Beyond {
+			break
+		}
+		if standing == quota.Within && from == nil {
+			from = a.Parent
+		}
+		if from != nil {
+			to = a.Parent
+		}
+	}
+	return from, to
+}
+
+// gather appends what the job may evict in order to have the amount.
+func (p *Planner) gather(e *entry, amount quota.Amount, found []*victim) []*victim {
+	if !e.job.NeverPreempts && e.queue.runsBelow(e.priority) {
+		for _, other := range e.queue.running.entries {
+			if other.priority < e.priority && other.job.OnEviction != framework.EvictionFails {
+				found = p.offer(found, other, preempt, nil)
+			}
+		}
+	}
+	if p.settings.EvictBorrowers && (e.hold != nil || e.promise.made) {
+		for _, q := range p.queues {
+			for _, other := range q.running.entries {
+				if other.borrower && p.mayLendOnPain(other) && !(q == e.queue && other.priority != e.priority) {
+					found = p.offer(found, other, recall, nil)
+				}
+			}
+		}
+	}
+	if e.job.NeverPreempts || amount == nil {
+		return found
+	}
+	leaf := e.queue.account
+	from, to := p.reach(leaf, amount)
+	if from == nil {
+		return found
+	}
+	winners := p.justLostTo(leaf.Queue.Name)
+	for _, q := range p.queues {
+		spec := &q.account.Queue.Spec
+		if q == e.queue || len(q.running.entries) == 0 || spec.Reclaimable != nil && !*spec.Reclaimable || slices.Contains(winners, q.account.Queue.Name) {
+			continue
+		}
+		if fork := quota.Fork(leaf, q.account); from.Under(fork) && fork.Under(to) {
+			found = p.offerBorrowed(found, q, fork, e)
+		}
+	}
+	return found
+}
+
+// offerBorrowed appends the jobs that put the queue over its share.
+func (p *Planner) offerBorrowed(found []*victim, q *queue, fork *quota.Account, claimant *entry) []*victim {
+	if !p.tree.OverAny(q.account) {
+		return found
+	}
+	var pinned quota.Amount // what its jobs use that are marked, or that an eviction would fail
+	for _, other := range q.running.entries {
+		if other.borrower && (claimant.hold != nil || claimant.promise.made) && p.mayLendOnPain(other) || !p.overBelow(fork, q.account, nil, other.charge) {
+			continue
+		}
+		if other.job.OnEviction == framework.EvictionFails {
+			if pinned == nil {
+				pinned = p.pinned(q)
+			}
+			if !p.tree.BeyondDeserved(q.account, pinned, other.charge) {
+				continue
+			}
+		}
+		found = p.offer(found, other, reclaim, fork)
+	}
+	return found
+}
+
+func (p *Planner) pinned(q *queue) quota.Amount {
+	sum := p.tree.NewAmount()
+	for _, e := range q.running.entries {
+		if !e.doomed && (e.protected || e.job.OnEviction == framework.EvictionFails) {
+			sum.Add(e.charge, 1)
+		}
+	}
+	return sum
+}
+
+// overBelow reports whether the leaf, and each account above it short of the fork, is over its share of something that
+// the amount holds. It judges them as if they also used extra, which may be nil.
+func (p *Planner) overBelow(fork, leaf *quota.Account, extra, amount quota.Amount) bool {
+	for a := leaf; a != fork; a = a.Parent {
+		used := a.Used
+		if extra != nil {
+			used = append(p.scratch.amount[:0], used...)
+			used.Add(extra, 1)
+		}
+		if !p.tree.Over(a, used, amount) {
+			return false
+		}
+	}
+	return true
+}
+
+// offer appends the parts of the job that nothing protects.
+func (p *Planner) offer(found []*victim, e *entry, kind string, fork *quota.Account) []*victim {
+	if e.protected || e.job.System || e.doomed || e.ticket != nil || e.job.Shape.Guess && e.form != nil {
+		return found
+	}
+	whole := p.wholeVictim(e)
+	whole.kind, whole.fork = kind, fork
+	if kind != consolidate {
+		found = append(found, p.spareVictims(whole)...)
+	}
+	if safeUntil := e.started + p.settings.MinRunTime; kind != recall && p.now < safeUntil {
+		p.wakeAt(safeUntil)
+		return found
+	}
+	if e.job.OnEviction == framework.EvictionFails {
+		whole.cost += lastResort
+	}
+	return append(found, whole)
+}
+
+// sortVictims puts the cheapest first. A job's spare pods keep their order.
+func sortVictims(found []*victim) {
+	slices.SortFunc(found, func(a, b *victim) int {
+		if a.cost != b.cost {
+			return cmp.Compare(a.cost, b.cost)
+		}
+		first, second := a.pods[0].task, b.pods[0].task
+		return cmp.Or(cmp.Compare(a.entry.priority, b.entry.priority), compareAge(b.entry, a.entry),
+			cmp.Compare(second.Role.Index, first.Role.Index), cmp.Compare(second.Index, first.Index), cmp.Compare(len(a.pods), len(b.pods)))
+	})
+}

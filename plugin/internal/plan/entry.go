@@ -1,0 +1,253 @@
+package plan
+
+import (
+	"cmp"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/place"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/quota"
+)
+
+// entry is what the planner keeps for one job. All but its memory follows from the snapshot.
+type entry struct {
+	job *framework.Job
+	memory
+
+	queue     *queue
+	user      *history.Meter
+	positions [rosters]int32
+	priority  int32
+	protected bool
+
+	// uses lists its placed pods, charge sums them, and load weighs them for fair share.
+	uses   []place.Seat
+	charge quota.Amount
+	load   int64
+	// waiting counts its Pending pods.
+	waiting int
+	// form is what it lacks of its minimum, or nil.
+	form *form
+	// class is its place in the line, or nil.
+	class *class
+
+	// In this plan.
+	ticket *ticket
+	doomed bool
+}
+
+// memory is what a snapshot does not say of a job. A restart of the scheduler loses it, at the cost of a timer
+// starting again or a placement being made afresh.
+type memory struct {
+	identity
+	kind  history.Kind
+	limit framework.Seconds
+
+	// ran is true from the time when it has its minimum, which is started, until it has no pods placed.
+	ran     bool
+	started framework.Seconds
+	end     estimate
+	// evicted means that its run ends early, and so teaches nothing.
+	evicted bool
+	// borrower means that it was lent held room on pain of eviction.
+	borrower bool
+
+	promise promise
+	hold    *hold
+	// restUntil ends its back-off, which it has had tries times.
+	restUntil framework.Seconds
+	tries     int
+	// searchAfter and holdAfter put off a search for victims that was dear, and a hold that idled too much.
+	searchAfter, holdAfter framework.Seconds
+	paused                 bool
+	// short is true while it has pods placed and too few of them, which began at shortSince.
+	short      bool
+	shortSince framework.Seconds
+}
+
+// identity tells a job from a restart of it, which may have the same ID.
+type identity struct {
+	id      string
+	created framework.Seconds
+}
+
+func identify(job *framework.Job) identity { return identity{job.ID, job.Created} }
+
+func compareIdentity(a, b *entry) int {
+	return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.created, b.created))
+}
+
+// compareAge puts the job that was submitted first, first.
+func compareAge(a, b *entry) int {
+	if a.job.Submitted != b.job.Submitted {
+		return cmp.Compare(a.job.Submitted, b.job.Submitted)
+	}
+	return compareIdentity(a, b)
+}
+
+func newEntry(job *framework.Job) *entry {
+	return &entry{job: job, memory: memory{identity: identify(job)}}
+}
+
+func (e *entry) renumber(carry func([]place.Seat) []place.Seat) {
+	e.promise.seats = carry(e.promise.seats)
+	if e.hold != nil {
+		e.hold.renumber(carry)
+	}
+}
+
+// file reads the job and enters it in the indexes. It reports whether a run of the job has just ended.
+func (p *Planner) file(e *entry) (ended bool) {
+	job := e.job
+	e.queue, e.priority, e.protected = p.queues[job.Queue.Index], job.Priority, job.Protected
+	e.form, e.waiting = nil, 0
+	p.tree.Count(e.queue.account, 1)
+	if job.Shape == nil {
+		return false
+	}
+	whole := p.formOf(job.Shape)
+	if !e.ran {
+		e.limit = job.TimeLimit
+		e.kind = history.KindOf(job.Queue.Name, job.User, whole.gpus, job.TimeLimit)
+	}
+	if e.user == nil {
+		e.user = p.history.Meter(job.Queue.Name, cmp.Or(job.User, job.Namespace, "-"), p.now)
+	}
+
+	done, first := p.readTasks(e)
+	placed := len(e.uses) > 0
+	if placed {
+		p.occupy(e)
+	}
+	switch {
+	case job.Phase == framework.PhaseCompleted:
+	case !placed && done == 0:
+		e.form = whole
+	case placed || e.waiting > 0:
+		e.form = p.remainder(job)
+	}
+	if e.form != nil && e.form.pods == 0 && e.form.possible {
+		e.form = nil
+	}
+
+	if short := placed && done == 0 && e.form != nil; short != e.short {
+		e.short, e.shortSince = short, p.now
+	}
+	if e.form == nil {
+		e.promise, e.hold, e.tries = promise{}, nil, 0
+		if placed && !e.ran {
+			e.ran, e.started, e.end = true, first, estimate{}
+		}
+		if e.waiting > 0 {
+			p.elastic.add(e)
+		}
+	} else {
+		p.enlist(e)
+	}
+	return e.ran && !placed
+}
+
+// readTasks counts the job's pods. It returns how many have succeeded, and when the oldest placed one began.
+func (p *Planner) readTasks(e *entry) (done int, first framework.Seconds) {
+	first = p.now
+	for _, task := range e.job.Tasks {
+		switch {
+		case task.Status.Placed() && task.Node != nil:
+			first = min(first, task.Started)
+			if n := len(e.uses); n > 0 && e.uses[n-1].Node == task.Node.Index && e.uses[n-1].Role == task.Role {
+				e.uses[n-1].Count++
+			} else {
+				e.uses = append(e.uses, place.Seat{Role: task.Role, Node: task.Node.Index, Count: 1})
+			}
+		case task.Status == framework.Succeeded:
+			done++
+		case task.Status == framework.Pending:
+			e.waiting++
+		}
+	}
+	return done, first
+}
+
+// occupy charges the job's placed pods.
+func (p *Planner) occupy(e *entry) {
+	if e.charge == nil {
+		e.charge = p.tree.NewAmount()
+	}
+	p.sum(e.charge, e.uses)
+	e.load = 0
+	for _, use := range e.uses {
+		e.load += p.weigh(use.Role) * int64(use.Count)
+	}
+	p.account(e, 1)
+	e.queue.running.add(e)
+}
+
+func (p *Planner) account(e *entry, sign int64) {
+	q := e.queue
+	p.tree.Charge(q.account, e.charge, e.protected, sign)
+	q.meter.Add(sign*e.load, p.now)
+	e.user.Add(sign*e.load, p.now)
+	q.countRunning(e.priority, int(sign))
+	p.running += int(sign)
+}
+
+// enlist puts a job that lacks its minimum where the plan will find it.
+func (p *Planner) enlist(e *entry) {
+	job := e.job
+	voted := job.Phase == framework.PhaseInqueue && job.MinResources != nil && !p.settings.Observe
+	switch {
+	case len(e.uses) > 0:
+		p.promised.add(e)
+	case e.restUntil > p.now:
+		p.resting.add(e)
+	case voted && !e.promise.broken || e.promise.made || p.takeMove(e):
+		p.promised.add(e)
+	default:
+		p.line.add(p, e)
+	}
+	if job.Phase == framework.PhasePending {
+		e.promise.broken = false
+	}
+}
+
+// delist undoes enlist.
+func (p *Planner) delist(e *entry) {
+	p.promised.remove(e)
+	p.resting.remove(e)
+	if e.class != nil {
+		p.line.remove(e)
+	}
+}
+
+// unfile takes the job out of the indexes, by what was read of it before.
+func (p *Planner) unfile(e *entry) {
+	p.tree.Count(e.queue.account, -1)
+	if e.queue.running.remove(e) {
+		p.account(e, -1)
+	}
+	e.uses = e.uses[:0]
+	p.elastic.remove(e)
+	p.delist(e)
+}
+
+// sum sets the amount to what the seats take.
+func (p *Planner) sum(amount quota.Amount, seats []place.Seat) quota.Amount {
+	clear(amount)
+	for _, seat := range seats {
+		p.tree.Add(amount, seat.Role.Request, p.fleet.PoolOf(seat.Node), seat.Count)
+	}
+	return amount
+}
+
+// gpuLoad is the load of one GPU. A pod with no GPUs weighs as much for each coresPerGPU of its CPU.
+const (
+	gpuLoad     = 1000
+	coresPerGPU = 16
+)
+
+func (p *Planner) weigh(role *framework.Role) int64 {
+	if gpus := p.fleet.GPUs(role.Request); gpus > 0 {
+		return gpus * gpuLoad
+	}
+	return role.Request.Get(framework.CPU) / coresPerGPU
+}

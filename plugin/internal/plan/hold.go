@@ -1,0 +1,188 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/place"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/quota"
+)
+
+// holdsPerPool is how many jobs may have nodes of one model held at once. A queue may have one of them.
+const holdsPerPool = 2
+
+// hold is room that is kept for a waiting job. It lasts while each plan renews it.
+type hold struct {
+	entry *entry
+	// seats are where the job should start, at start, by the forecast that was made in step.
+	seats       []place.Seat
+	start, step framework.Seconds
+	// sure is true if every job that is in the way has declared when it ends.
+	sure bool
+	// elsewhere is how many of its pods had room on other nodes when that was last counted.
+	elsewhere int
+	// stale asks for a new forecast.
+	stale bool
+	since framework.Seconds
+	// keepsNodes is false while only the queue's limits have stood in the way.
+	keepsNodes bool
+	// idled is the GPU-seconds that it has kept idle, up to counted.
+	idled   int64
+	counted framework.Seconds
+
+	// What is in force: the room taken on each seat's node, the quota, and how many GPUs that leaves idle.
+	serial  int
+	inForce bool
+	taken   []int64
+	quota   quota.Amount
+	idle    int64
+}
+
+func (h *hold) renumber(carry func([]place.Seat) []place.Seat) {
+	h.seats = carry(h.seats)
+}
+
+// mayHold reports whether a job of the lane, which is due a hold at that time, would get one.
+func (p *Planner) mayHold(ln *lane, due framework.Seconds) bool {
+	if due > p.now || ln.form.shape.Unplannable != "" {
+		return false
+	}
+	rivals := 0
+	for _, h := range p.holds {
+		if !overlap(h.entry.form.pools, ln.form.pools) {
+			continue
+		}
+		if h.keepsNodes {
+			rivals++
+		}
+		if rivals == holdsPerPool || h.entry.queue == ln.queue {
+			return false
+		}
+	}
+	return true
+}
+
+func overlap(a, b []int) bool {
+	for _, pool := range a {
+		if slices.Contains(b, pool) {
+			return true
+		}
+	}
+	return false
+}
+
+// holdFor makes or renews the job's hold.
+func (p *Planner) holdFor(e *entry) {
+	h := e.hold
+	if h == nil {
+		h = &hold{entry: e, since: p.now, counted: p.now, stale: true}
+	}
+	idledBefore := h.idled > 0
+	h.idled += h.idle * int64(p.now-h.counted)
+	h.counted = p.now
+	if h.stale || h.step != p.step || !p.stillBest(h) {
+		if h.step != p.step && !h.sure && h.idled > e.form.gpus*int64(p.settings.HoldLimit) {
+			p.putOffHold(e, p.settings.HoldLimit)
+			e.paused = true
+			return
+		}
+		if !p.forecast(h) {
+			p.putOffHold(e, history.Step)
+			return
+		}
+	}
+	amount := p.sum(p.scratch.amount, h.seats)
+	if h.quota = nil; p.tree.Check(e.queue.account, amount, e.protected).Bound != 0 {
+		h.quota = slices.Clone(amount)
+	} else {
+		h.keepsNodes = true
+	}
+	h.serial, e.paused = p.serial, false
+	p.holds = append(p.holds, h)
+	p.impose(h)
+	if h.idle > 0 && h.idled == 0 {
+		h.idled = 1
+	}
+	if e.hold == nil || idledBefore != (h.idled > 0) {
+		p.reconsider(e)
+	}
+	e.hold = h
+}
+
+func (p *Planner) putOffHold(e *entry, length framework.Seconds) {
+	e.holdAfter, e.paused = p.step+max(length, history.Step), false
+	p.reconsider(e)
+}
+
+// reconsider asks for another plan, because this one has changed what the job's turn depends on.
+func (p *Planner) reconsider(e *entry) {
+	if e.class != nil {
+		e.class.lane.sorted = false
+	}
+	p.wakeAt(p.now + 1)
+}
+
+// dropLostHolds ends the holds that this plan did not renew.
+func (p *Planner) dropLostHolds() {
+	for _, h := range p.scratch.before {
+		if e := h.entry; h.serial != p.serial && e.hold == h {
+			e.hold = nil
+			if e.class != nil {
+				p.reconsider(e)
+			}
+		}
+	}
+}
+
+// impose takes what is free of the hold's seats, and its quota.
+func (p *Planner) impose(h *hold) {
+	h.inForce, h.idle, h.taken = true, 0, h.taken[:0]
+	p.version++
+	if h.quota != nil {
+		p.tree.Hold(h.entry.queue.account, h.quota, 1)
+	}
+	if !h.keepsNodes {
+		return
+	}
+	for _, seat := range h.seats {
+		from := len(h.taken)
+		for r, room := range p.fleet.Room(seat.Node) {
+			h.taken = append(h.taken, max(0, min(room, seat.Role.Request.Get(framework.Resource(r))*int64(seat.Count))))
+		}
+		p.fleet.Take(seat.Node, h.taken[from:], 1)
+		h.idle += p.fleet.GPUs(h.taken[from:])
+	}
+}
+
+// lift undoes impose.
+func (p *Planner) lift(h *hold) {
+	if !h.inForce {
+		return
+	}
+	h.inForce = false
+	p.version++
+	if h.quota != nil {
+		p.tree.Hold(h.entry.queue.account, h.quota, -1)
+	}
+	for i := 0; i*p.width < len(h.taken); i++ {
+		p.fleet.Give(h.seats[i].Node, h.taken[i*p.width:(i+1)*p.width], 1)
+	}
+}
+
+// liftHolds lifts the chosen holds, and returns them for imposeAgain.
+func (p *Planner) liftHolds(chosen func(*hold) bool) (lifted []*hold) {
+	for _, h := range p.holds {
+		if h.inForce && chosen(h) {
+			p.lift(h)
+			lifted = append(lifted, h)
+		}
+	}
+	return lifted
+}
+
+func (p *Planner) imposeAgain(lifted []*hold) {
+	for _, h := range lifted {
+		p.impose(h)
+	}
+}

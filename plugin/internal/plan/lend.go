@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// mightBorrow is a quick test for whether holds could lend enough to a job that runs so long at most.
+func (p *Planner) mightBorrow(f *form, longest framework.Seconds) bool {
+	var lent int64
+	for _, h := range p.holds {
+		if p.settings.EvictBorrowers || p.endsInTime(h, longest) {
+			if h.quota != nil || f.gpus == 0 {
+				return true
+			}
+			lent += h.idle
+		}
+	}
+	if lent == 0 {
+		return false
+	}
+	for _, pool := range f.pools {
+		lent += p.fleet.Pools[pool].Free
+	}
+	return lent >= f.gpus
+}
+
+func (p *Planner) endsInTime(h *hold, longest framework.Seconds) bool {
+	return p.now+longest <= h.start
+}
+
+// borrow starts the job on held room: because it should end in time, because the hold must yield to what its queue is
+// owed, or on pain of eviction.
+func (p *Planner) borrow(e *entry) bool {
+	if len(p.holds) == 0 {
+		return false
+	}
+	longest := e.class.longest
+	lends := func(h *hold) bool { return p.endsInTime(h, longest) || p.yields(h, e) }
+	if p.startOn(e, lends) {
+		return true
+	}
+	e.borrower = p.settings.EvictBorrowers && p.mayLendOnPain(e) && p.startOn(e, func(h *hold) bool {
+		return lends(h) || !h.entry.job.NeverPreempts && (h.entry.queue != e.queue || h.entry.priority >= e.priority)
+	})
+	return e.borrower
+}
+
+func (p *Planner) startOn(e *entry, lends func(*hold) bool) bool {
+	lifted := p.liftHolds(func(h *hold) bool { return (h.idle > 0 || h.quota != nil || e.form.gpus == 0) && lends(h) })
+	if len(lifted) == 0 {
+		return false
+	}
+	defer p.imposeAgain(lifted)
+	seats, result := p.fit(e, anyPool)
+	if result == placed {
+		p.admit(e, seated, seats)
+	}
+	return result == placed
+}
+
+// mayLendOnPain reports whether the job could be evicted again.
+func (p *Planner) mayLendOnPain(e *entry) bool {
+	job := e.job
+	reclaimable := job.Queue.Spec.Reclaimable
+	return !job.Protected && !job.System && job.OnEviction != framework.EvictionFails && (reclaimable == nil || *reclaimable) &&
+		!slices.ContainsFunc(job.Tasks, func(task *framework.Task) bool { return len(task.Budgets) > 0 })
+}
+
+// yields reports whether the hold gives way to the job: the job's queue is owed the room, and the holder's is over its
+// share even without the held job.
+func (p *Planner) yields(h *hold, e *entry) bool {
+	holder := h.entry.queue.account
+	if h.entry.queue == e.queue || !p.tree.Explicit && !p.settings.ReclaimShare || !p.tree.OverAny(holder) {
+		return false
+	}
+	for _, pool := range e.form.pools {
+		amount := p.demand(&e.form.mixes[0], pool)
+		if from, _ := p.reach(e.queue.account, amount); from != nil && p.tree.Over(holder, holder.Used, amount) {
+			return true
+		}
+	}
+	return false
+}

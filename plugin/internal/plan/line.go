@@ -1,0 +1,225 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/place"
+)
+
+// line is the waiting jobs, grouped so that a plan costs by the kinds of job that wait and not by their number.
+type line struct {
+	lanes   map[laneKey]*lane
+	classes map[classKey]*class
+}
+
+// lane is one queue's waiting jobs that would be placed, limited and allowed to evict alike.
+type lane struct {
+	laneKey
+	// classes is in the order of their turns, if sortedAt is the present step.
+	classes  []*class
+	sortedAt framework.Seconds
+	sorted   bool
+	// shortest and firstDue are the least of its classes'.
+	shortest, firstDue framework.Seconds
+	// never is true if its jobs could not start even on the empty cluster.
+	never bool
+	// tried counts the classes at its front that this plan is done with.
+	tried int
+}
+
+type laneKey struct {
+	queue                    *queue
+	form                     *form
+	priority                 int32
+	protected, neverPreempts bool
+}
+
+// class is the jobs of a lane that are also expected to run as long. They go first in, first out.
+type class struct {
+	classKey
+	jobs     []*entry
+	unsorted bool
+	prospect
+}
+
+type classKey struct {
+	lane *lane
+	kind history.Kind
+	// alone is set for a job that has pods, since the host may treat it like no other.
+	alone *entry
+}
+
+func (l *line) add(p *Planner, e *entry) {
+	if l.lanes == nil {
+		l.lanes, l.classes = map[laneKey]*lane{}, map[classKey]*class{}
+	}
+	inLane := laneKey{e.queue, e.form, e.priority, e.protected, e.job.NeverPreempts}
+	ln := l.lanes[inLane]
+	if ln == nil {
+		ln = &lane{laneKey: inLane, never: p.hopeless(e)}
+		l.lanes[inLane] = ln
+	}
+	inClass := classKey{lane: ln, kind: e.kind}
+	if e.waiting > 0 {
+		inClass.alone = e
+	}
+	c := l.classes[inClass]
+	if c == nil {
+		c = &class{classKey: inClass}
+		l.classes[inClass] = c
+	}
+	if len(c.jobs) == 0 {
+		if len(ln.classes) == 0 {
+			e.queue.lanes = append(e.queue.lanes, ln)
+		}
+		ln.classes = append(ln.classes, c)
+		ln.sorted = false
+	} else if compareAge(e, c.jobs[len(c.jobs)-1]) < 0 {
+		c.unsorted, ln.sorted = true, false
+	}
+	c.jobs, e.class = append(c.jobs, e), c
+}
+
+func (l *line) remove(e *entry) {
+	c, ln := e.class, e.class.lane
+	e.class, ln.sorted = nil, false
+	if c.head() == e {
+		c.jobs[0], c.jobs = nil, c.jobs[1:]
+	} else {
+		at, _ := slices.BinarySearchFunc(c.jobs, e, compareAge)
+		c.jobs = slices.Delete(c.jobs, at, at+1)
+	}
+	if len(c.jobs) > 0 {
+		return
+	}
+	delete(l.classes, c.classKey)
+	if ln.classes = without(ln.classes, c); len(ln.classes) == 0 {
+		ln.queue.lanes = without(ln.queue.lanes, ln)
+		if e.form != ln.form || len(e.job.Tasks) > 0 {
+			delete(l.lanes, ln.laneKey)
+		}
+	}
+}
+
+func without[T comparable](list []T, item T) []T {
+	at := slices.Index(list, item)
+	return slices.Delete(list, at, at+1)
+}
+
+// head returns the job whose turn it is.
+func (c *class) head() *entry {
+	if c.unsorted {
+		slices.SortFunc(c.jobs, compareAge)
+		c.unsorted = false
+	}
+	return c.jobs[0]
+}
+
+func (q *queue) unsort() {
+	for _, ln := range q.lanes {
+		ln.sorted = false
+	}
+}
+
+// hopeless reports whether jobs like this one can never start, so that no plan need look at them.
+func (p *Planner) hopeless(e *entry) bool {
+	return e.queue.account.Fault != "" || !e.form.possible || p.neverLimit(e).Bound != 0 ||
+		!p.unplanned(e.form) && e.form.growable < 0 && p.onEmpty(e.form) == place.NoRoom
+}
+
+// sortLane brings the lane's prospects and order up to date. Classes that this plan has tried stay at the front.
+func (p *Planner) sortLane(ln *lane) {
+	if ln.sorted && ln.sortedAt == p.step {
+		return
+	}
+	ln.sorted, ln.sortedAt, ln.shortest, ln.firstDue = ln.tried == 0, p.step, framework.Forever, framework.Forever
+	rest := ln.classes[ln.tried:]
+	for _, c := range rest {
+		c.prospect = p.prospectOf(c.head())
+		ln.shortest, ln.firstDue = min(ln.shortest, c.longest), min(ln.firstDue, c.due)
+	}
+	slices.SortFunc(rest, compareInQueue)
+}
+
+// serveLine gives each waiting job that could use one a turn: to start, or else to have room held.
+func (p *Planner) serveLine() {
+	if len(p.line.classes) == 0 {
+		return
+	}
+	queues, waiting := p.scratch.queues[:0], false
+	for _, q := range p.queues {
+		for _, ln := range q.lanes {
+			if ln.tried = 0; !ln.never {
+				waiting = true
+				p.sortLane(ln)
+			}
+		}
+		if q.offer = p.offerOf(q); q.offer != nil {
+			queues = append(queues, q)
+		}
+	}
+	p.scratch.queues = queues
+	if waiting && p.running > 0 {
+		p.wakeAt(p.step + history.Step)
+	}
+	for {
+		var next *class
+		live := queues[:0]
+		for _, q := range queues {
+			if q.offer == nil || !p.hasChance(q.offer) {
+				if q.offer = p.offerOf(q); q.offer == nil {
+					continue
+				}
+			}
+			if live = append(live, q); next == nil || p.compareAcrossQueues(q.offer, next) < 0 {
+				next = q.offer
+			}
+		}
+		if queues = live; next == nil {
+			return
+		}
+		p.serve(next)
+	}
+}
+
+func (p *Planner) serve(c *class) {
+	e, ln := c.head(), c.lane
+	ln.queue.offer = nil
+	if p.start(e) {
+		p.delist(e)
+		p.sortLane(ln)
+		return
+	}
+	if p.mayHold(ln, c.due) {
+		p.holdFor(e)
+	}
+	ln.tried++
+}
+
+// offerOf returns the queue's first class that has a chance, or nil.
+func (p *Planner) offerOf(q *queue) (first *class) {
+	for _, ln := range q.lanes {
+		if ln.never || ln.tried == len(ln.classes) || !p.laneHasChance(ln, ln.shortest, ln.firstDue) {
+			continue
+		}
+		for ln.tried < len(ln.classes) && !p.hasChance(ln.classes[ln.tried]) {
+			ln.tried++
+		}
+		if ln.tried < len(ln.classes) && (first == nil || compareInQueue(ln.classes[ln.tried], first) < 0) {
+			first = ln.classes[ln.tried]
+		}
+	}
+	return first
+}
+
+func (p *Planner) hasChance(c *class) bool { return p.laneHasChance(c.lane, c.longest, c.due) }
+
+// laneHasChance reports whether a turn could be of use to a job of the lane that runs so long and is due a hold then.
+// Once it is false, it stays so for the rest of the plan.
+func (p *Planner) laneHasChance(ln *lane, longest, due framework.Seconds) bool {
+	f := ln.form
+	return p.mightFit(f) || p.mightBorrow(f, longest) || p.mayHold(ln, due) || p.mayClaim(ln.queue, ln.priority) ||
+		f.growable >= 0 || p.unplanned(f)
+}

@@ -1,0 +1,249 @@
+// Package victims picks the cheapest set of things to evict so that a job can start.
+package victims
+
+import (
+	"container/heap"
+	"slices"
+)
+
+// Candidate is something that can be evicted.
+type Candidate struct {
+	// Cost is positive.
+	Cost int64
+	// Nodes are where it frees room that the claimant could use.
+	Nodes []int
+}
+
+// World is the cluster that a search tries its sets on. Candidates are known by their positions.
+type World interface {
+	// Remove takes a candidate out. It returns false, and does nothing, if that is not allowed beside those that are
+	// out already. Every part of an allowed set is allowed.
+	Remove(candidate int) bool
+	// Restore puts a removed candidate back.
+	Restore(candidate int)
+	// Seats returns how many of the claimant's largest pods the node has room for.
+	Seats(node int) int
+	// Fits reports whether the claimant can start.
+	Fits() bool
+}
+
+const (
+	// exactUpTo is the most candidates for which the search goes on to try every set that could be cheaper.
+	exactUpTo = 24
+	// maxFits bounds the calls of World.Fits that look for a set, and again those that look for a cheaper one.
+	maxFits = 2000
+)
+
+// Search returns the cheapest set that it finds, from which no candidate can be spared, or false if it finds none.
+// The candidates are sorted by cost, and short is how many more of its largest pods the claimant needs room for. It
+// leaves the world as it was.
+func Search(world World, candidates []Candidate, short int) ([]int, bool) {
+	s := &search{world: world, candidates: candidates, out: make([]bool, len(candidates))}
+	found := s.clearNodes(short) || s.addCheapest()
+	if found {
+		s.spare()
+		s.keep()
+	}
+	s.restoreTo(0)
+	if len(candidates) <= exactUpTo {
+		s.fits = 0
+		s.branch(0, 0)
+		if found = s.best != nil; found {
+			for _, c := range s.best {
+				s.remove(c)
+			}
+			s.spare()
+			s.keep()
+			s.restoreTo(0)
+		}
+	}
+	return s.best, found
+}
+
+type search struct {
+	world      World
+	candidates []Candidate
+	out        []bool
+	removed    []int
+	fits       int
+	best       []int
+	bestCost   int64
+}
+
+func (s *search) remove(c int) bool {
+	if s.out[c] || !s.world.Remove(c) {
+		return false
+	}
+	s.out[c], s.removed = true, append(s.removed, c)
+	return true
+}
+
+func (s *search) restore(c int) {
+	s.world.Restore(c)
+	s.out[c] = false
+	at := len(s.removed) - 1
+	for s.removed[at] != c {
+		at--
+	}
+	s.removed = slices.Delete(s.removed, at, at+1)
+}
+
+func (s *search) restoreTo(size int) {
+	for len(s.removed) > size {
+		s.restore(s.removed[len(s.removed)-1])
+	}
+}
+
+func (s *search) enough() bool {
+	s.fits++
+	return s.world.Fits()
+}
+
+func (s *search) keep() {
+	s.best, s.bestCost = append([]int{}, s.removed...), 0
+	slices.Sort(s.best)
+	for _, c := range s.best {
+		s.bestCost += s.candidates[c].Cost
+	}
+}
+
+// clearNodes makes room node by node, always where a seat costs least.
+func (s *search) clearNodes(short int) bool {
+	var offers offerHeap
+	at := map[int]int{}
+	for c, candidate := range s.candidates {
+		for _, node := range candidate.Nodes {
+			if _, known := at[node]; !known {
+				at[node] = len(offers)
+				offers = append(offers, offer{node: node})
+			}
+			offers[at[node]].candidates = append(offers[at[node]].candidates, c)
+		}
+	}
+	// The price of 0 that every offer starts with is too low, so each is priced before any is taken.
+	heap.Init(&offers)
+	for len(offers) > 0 && s.fits < maxFits {
+		mark, top := len(s.removed), &offers[0]
+		price, gained := s.clear(top, max(1, short))
+		switch {
+		case gained == 0:
+			heap.Pop(&offers)
+		case price > top.price:
+			s.restoreTo(mark)
+			top.price = price
+			heap.Fix(&offers, 0)
+		default:
+			if short -= gained; short <= 0 && s.enough() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// clear removes candidates until the node seats one more pod. It returns the cost of each seat that this makes, there
+// or on the victims' other nodes, counting no more than are wanted. If it makes none, it removes nothing.
+func (s *search) clear(o *offer, wanted int) (price float64, gained int) {
+	mark, before := len(s.removed), s.world.Seats(o.node)
+	for _, c := range o.candidates {
+		if s.remove(c) && s.world.Seats(o.node) > before {
+			break
+		}
+	}
+	if s.world.Seats(o.node) <= before {
+		s.restoreTo(mark)
+		return 0, 0
+	}
+	for i := len(s.removed) - 2; i >= mark; i-- {
+		c := s.removed[i]
+		if s.restore(c); s.world.Seats(o.node) <= before {
+			s.remove(c)
+		}
+	}
+	var cost int64
+	gained = s.world.Seats(o.node) - before
+	for _, c := range s.removed[mark:] {
+		cost += s.candidates[c].Cost
+		if nodes := s.candidates[c].Nodes; len(nodes) > 1 {
+			gained += s.seatsElsewhere(c, o.node)
+		}
+	}
+	return float64(cost) / float64(min(gained, wanted)), gained
+}
+
+// seatsElsewhere counts the seats that a removed candidate makes on its other nodes.
+func (s *search) seatsElsewhere(c, except int) (seats int) {
+	count := func(sign int) {
+		for _, node := range s.candidates[c].Nodes {
+			if node != except {
+				seats += sign * s.world.Seats(node)
+			}
+		}
+	}
+	count(1)
+	s.world.Restore(c)
+	count(-1)
+	s.world.Remove(c)
+	return seats
+}
+
+// addCheapest covers what clearing nodes does not: a queue at its limit, or a gang's smaller pods.
+func (s *search) addCheapest() bool {
+	if s.fits = 0; s.enough() {
+		return true
+	}
+	for c := 0; c < len(s.candidates) && s.fits < maxFits; c++ {
+		if s.remove(c) && s.enough() {
+			return true
+		}
+	}
+	return false
+}
+
+// spare puts back every victim that the claimant can do without, dearest first.
+func (s *search) spare() {
+	for _, c := range slices.Backward(slices.Sorted(slices.Values(s.removed))) {
+		if s.restore(c); !s.enough() {
+			s.remove(c)
+		}
+	}
+}
+
+// branch tries every set, of the candidates from the given one on, that could beat the best so far.
+func (s *search) branch(from int, cost int64) {
+	for c := from; c < len(s.candidates) && s.fits < maxFits; c++ {
+		with := cost + s.candidates[c].Cost
+		if s.best != nil && with >= s.bestCost {
+			return
+		}
+		if !s.remove(c) {
+			continue
+		}
+		if s.enough() {
+			s.keep()
+		} else {
+			s.branch(c+1, with)
+		}
+		s.restore(c)
+	}
+}
+
+// offer is a node, with what a seat on it cost when it was last priced.
+type offer struct {
+	node       int
+	candidates []int
+	price      float64
+}
+
+type offerHeap []offer
+
+func (h offerHeap) Len() int      { return len(h) }
+func (h offerHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h offerHeap) Less(i, j int) bool {
+	return h[i].price < h[j].price || h[i].price == h[j].price && h[i].node < h[j].node
+}
+func (h *offerHeap) Push(x any) { *h = append(*h, x.(offer)) }
+func (h *offerHeap) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
+}
