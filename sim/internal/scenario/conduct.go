@@ -12,7 +12,7 @@ import (
 	"github.com/gpuqueue/gpuqueue/dispatch/workload"
 	"github.com/gpuqueue/gpuqueue/internal/annotation"
 	"github.com/gpuqueue/gpuqueue/internal/jobspec"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
+	"github.com/gpuqueue/gpuqueue/internal/units"
 )
 
 // defaultBackoffLimit is how many pods a batch Job may lose by default.

@@ -12,9 +12,9 @@ import (
 	"github.com/gpuqueue/gpuqueue/dispatch/workload"
 	"github.com/gpuqueue/gpuqueue/internal/jobspec"
 	"github.com/gpuqueue/gpuqueue/internal/shape"
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
 // manifest is a real job, compiled but for its queue's position and its times.
