@@ -34,8 +34,8 @@ type Task struct {
 	Nominated *Node
 	// Budgets are the PodDisruptionBudgets that cover the pod.
 	Budgets []*Budget
-	// Started is when the pod got its node.
-	Started Seconds
+	// Created is when the pod was made, and Started when it got its node.
+	Created, Started Seconds
 	// Index numbers the task within its role.
 	Index  int32
 	Status TaskStatus

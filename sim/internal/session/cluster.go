@@ -87,6 +87,14 @@ func (s *Session) Move(task *framework.Task, status framework.TaskStatus, node *
 // TouchAll makes the next session say that anything may have changed.
 func (s *Session) TouchAll() { s.next.All = true }
 
+// NoteResources is called when the table of resource names may have grown.
+func (s *Session) NoteResources() {
+	if s.resources != s.names.Len() {
+		s.resources = s.names.Len()
+		s.TouchAll()
+	}
+}
+
 // Changed reports whether anything differs from when the last session opened.
 func (s *Session) Changed() bool {
 	return s.next.All || len(s.next.Jobs)+len(s.next.Nodes) > 0

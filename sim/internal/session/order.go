@@ -34,14 +34,17 @@ func (s *Session) CompareJobs(a, b *Job) int {
 	return a.Serial - b.Serial
 }
 
-// CompareTasks orders tasks by the plugins, then by their number within their role, then by a lot that stands in for
-// the pod's UID.
+// CompareTasks orders tasks by the plugins, then by their number within their role, then by age, then by a lot that
+// stands in for the pod's UID.
 func (s *Session) CompareTasks(a, b *framework.Task) int {
 	if order := s.TaskOrder(a, b); order != 0 {
 		return order
 	}
 	if a.Index != b.Index {
 		return cmp.Compare(a.Index, b.Index)
+	}
+	if a.Created != b.Created {
+		return cmp.Compare(a.Created, b.Created)
 	}
 	return cmp.Compare(s.uid(a), s.uid(b))
 }

@@ -37,6 +37,7 @@ type Session struct {
 	Gangs bool
 
 	names     *framework.ResourceNames
+	resources int // how many names the plugins have been told of
 	nodes     []*framework.Node
 	queues    []*framework.Queue
 	sets      [setKinds][]*framework.Job
@@ -62,7 +63,7 @@ var _ framework.Session = (*Session)(nil)
 func New(names *framework.ResourceNames, options Options) *Session {
 	s := &Session{Options: options, names: names, wake: framework.Forever, warned: map[string]bool{}}
 	s.round.evicted, s.round.nominee = map[*framework.Task]bool{}, map[*framework.Task]*framework.Node{}
-	s.TouchAll()
+	s.NoteResources()
 	return s
 }
 

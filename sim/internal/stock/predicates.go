@@ -1,6 +1,8 @@
 package stock
 
 import (
+	"slices"
+
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
@@ -11,6 +13,7 @@ var (
 	unselected  = fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "the node does not match the pod's selector or affinity")
 	untolerated = fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "the node has a taint that the pod does not tolerate")
 	crowded     = fwk.NewStatus(fwk.Unschedulable, "the node has no pod slot left")
+	twinned     = fwk.NewStatus(fwk.Unschedulable, "the node has a pod of the same role, and may have only one")
 )
 
 // newPredicates filters nodes by selectors, affinity, taints and pod slots.
@@ -28,6 +31,8 @@ func newPredicates(s setup) framework.Plugin {
 			return untolerated
 		case !hasSlot(s.ssn, node):
 			return crowded
+		case task.Role.OnePerNode && hasTwin(s.ssn, task, node):
+			return twinned
 		}
 		return nil
 	}
@@ -43,6 +48,12 @@ func hasSlot(ssn *session.Session, node *framework.Node) bool {
 		}
 	}
 	return free > 0
+}
+
+func hasTwin(ssn *session.Session, task *framework.Task, node *framework.Node) bool {
+	return slices.ContainsFunc(node.Tasks, func(other *framework.Task) bool {
+		return other != task && other.Job == task.Job && other.Role == task.Role && !ssn.JustEvicted(other)
+	})
 }
 
 // match is how a pod's constraints see a node.

@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/model"
+	"github.com/gpuqueue/gpuqueue/sim/result"
+)
+
+// unnamedModel stands for the GPUs of nodes that name no model, in a cluster where others do.
+const unnamedModel = "(no model)"
+
+// books keep the GPU time of a run, for each queue and each GPU model.
+type books struct {
+	// horizon is the end of the time over which use is measured, unless the run ends first.
+	horizon        framework.Seconds
+	queues, models []page
+	// modelOf is a position in models for each node group, or -1 for one with no GPUs.
+	modelOf []int
+	// lastModel is, for each job, one more than the model that it last ran on, or 0.
+	lastModel []int32
+	capacity  []span
+}
+
+// page is the figures of some jobs. Times are in GPU-seconds.
+type page struct {
+	name                          string
+	kept, lost                    float64
+	jobs, evictions, neverStarted int
+	waits                         []int64
+}
+
+// span is some GPUs of one model over a time. Its end is framework.Forever while it lasts.
+type span struct {
+	from, to framework.Seconds
+	model    int
+	gpus     int64
+}
+
+func (s span) within(from, to framework.Seconds) float64 {
+	return float64(s.gpus) * float64(max(0, min(s.to, to)-max(s.from, from)))
+}
+
+func newBooks(scenario *model.Scenario) books {
+	b := books{horizon: framework.Forever, lastModel: make([]int32, len(scenario.Jobs))}
+	if jobs := scenario.Jobs; len(jobs) > 0 && jobs[0].Submit < jobs[len(jobs)-1].Submit {
+		b.horizon = jobs[len(jobs)-1].Submit
+	}
+	for _, queue := range scenario.Queues {
+		b.queues = append(b.queues, page{name: queue.Name})
+	}
+	for _, group := range scenario.NodeGroups {
+		at := -1
+		if slices.ContainsFunc(scenario.GPUs, func(kind framework.Resource) bool { return group.Allocatable.Get(kind) > 0 }) {
+			name := cmp.Or(group.GPUModel, unnamedModel)
+			if at = slices.IndexFunc(b.models, func(p page) bool { return p.name == name }); at < 0 {
+				at, b.models = len(b.models), append(b.models, page{name: name})
+			}
+		}
+		b.modelOf = append(b.modelOf, at)
+	}
+	return b
+}
+
+func (b *books) addCapacity(group int, from framework.Seconds, gpus int64) {
+	b.capacity = append(b.capacity, span{from, framework.Forever, b.modelOf[group], gpus})
+}
+
+// hold notes that a job works on GPUs of a node group from now on.
+func (b *books) hold(j *job, group int, gpus int64, now framework.Seconds) {
+	if gpus == 0 {
+		return
+	}
+	model := b.modelOf[group]
+	b.lastModel[j.index] = int32(model + 1)
+	if last := len(j.spans) - 1; last >= 0 && j.spans[last].to == framework.Forever && j.spans[last].model == model {
+		j.spans[last].gpus += gpus
+	} else {
+		j.spans = append(j.spans, span{now, framework.Forever, model, gpus})
+	}
+}
+
+// release ends the spans that last.
+func (j *job) release(now framework.Seconds) {
+	for i := len(j.spans) - 1; i >= 0 && j.spans[i].to == framework.Forever; i-- {
+		j.spans[i].to = now
+	}
+}
+
+// settle books a stretch that is over. What came after the work that is kept is lost.
+func (b *books) settle(j *job, kept framework.Seconds) {
+	for _, s := range j.spans {
+		used, lost := s.within(j.workFrom, min(j.workFrom+kept, b.horizon)), s.within(j.workFrom+kept, framework.Forever)
+		for _, p := range [...]*page{&b.queues[j.spec.Queue], &b.models[s.model]} {
+			p.kept += used
+			p.lost += lost
+		}
+	}
+	j.spans = j.spans[:0]
+}
+
+func (b *books) countEviction(j *job, group int) {
+	b.queues[j.spec.Queue].evictions++
+	if model := b.modelOf[group]; model >= 0 {
+		b.models[model].evictions++
+	}
+}
+
+// available returns the GPU time that there was of a model, or with -1 of all.
+func (b *books) available(model int, end framework.Seconds) (total float64) {
+	for _, s := range b.capacity {
+		if model < 0 || s.model == model {
+			total += s.within(0, min(end, b.horizon))
+		}
+	}
+	return total
+}
+
+// count adds a job. One that was rejected never started, and has no wait.
+func (p *page) count(record *result.Job) {
+	p.jobs++
+	if record.StartSeconds == nil {
+		p.neverStarted++
+	}
+	if record.Phase != result.Rejected {
+		p.waits = append(p.waits, record.WaitSeconds)
+	}
+}
+
+func (p *page) merge(other *page) {
+	p.kept += other.kept
+	p.lost += other.lost
+	p.jobs += other.jobs
+	p.evictions += other.evictions
+	p.neverStarted += other.neverStarted
+	p.waits = append(p.waits, other.waits...)
+}
+
+func (p *page) figures(available float64) result.Figures {
+	f := result.Figures{Jobs: p.jobs, NeverStarted: p.neverStarted, Evictions: p.evictions, LostGPUHours: p.lost / float64(framework.Hour)}
+	if available > 0 {
+		f.Use = p.kept / available
+	}
+	if n := len(p.waits); n > 0 {
+		slices.Sort(p.waits)
+		for _, wait := range p.waits {
+			f.MeanWaitSeconds += float64(wait)
+		}
+		f.MeanWaitSeconds /= float64(n)
+		f.P95WaitSeconds, f.MaxWaitSeconds = p.waits[(95*n+99)/100-1], p.waits[n-1]
+	}
+	return f
+}

@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/result"
+)
+
+// conclude sets the clock to the end of the run, and writes the result.
+func (e *Engine) conclude() *result.Result {
+	stuck := e.ended < len(e.records) && e.watch.loop == "" && !e.busy()
+	switch {
+	case e.ended == len(e.records) || e.watch.loop != "":
+	case e.scenario.Until < framework.Forever:
+		e.now = e.scenario.Until
+	default:
+		e.now = e.watch.lastBusy
+	}
+	r := &result.Result{
+		Name: e.scenario.Name, Description: e.scenario.Description, Scheduler: e.scenario.Scheduler.Name, Seed: e.options.Seed,
+		Jobs: e.records, Queues: []result.Group{}, Models: []result.Group{},
+	}
+	if e.timeline != nil {
+		r.Timeline = e.timeline.finish()
+	}
+	if e.story != nil {
+		r.Story = e.story.moments
+	}
+	blocked := e.closeRecords()
+	if e.watch.loop != "" {
+		r.Findings = []string{e.watch.loop}
+	} else if stuck && len(blocked) > 0 && (e.stalled() || e.due() >= framework.Forever) {
+		r.Findings = []string{e.deadlock(blocked)}
+	}
+	e.writeFigures(r)
+	r.Checks = check(e.scenario.Expect, e.records)
+	r.Warnings = append([]string{}, slices.Concat(e.scenario.Warnings, e.scenario.Scheduler.Warnings, e.ssn.Warnings())...)
+	return r
+}
+
+// closeRecords fills in the jobs that have not ended, and returns those that wait for something that could change.
+func (e *Engine) closeRecords() (blocked []*job) {
+	for i, j := range e.live {
+		record := &e.records[i]
+		if i >= e.submitted {
+			record.Reason = "the run ended before it was submitted"
+		}
+		if j == nil || record.FinishSeconds != nil {
+			continue
+		}
+		record.WaitSeconds = e.waited(j)
+		if j.working {
+			j.release(e.now)
+			e.books.settle(j, e.worked(j))
+			continue
+		}
+		decision := e.explain(j)
+		record.Reason = decision.Message
+		if decision.Reason != framework.ReasonNever && decision.Reason != framework.ReasonQueue {
+			blocked = append(blocked, j)
+		}
+	}
+	return blocked
+}
+
+func (e *Engine) writeFigures(r *result.Result) {
+	b := &e.books
+	for i := range e.submitted {
+		spec, record := &e.scenario.Jobs[i], &e.records[i]
+		b.queues[spec.Queue].count(record)
+		model := int(b.lastModel[i]) - 1
+		if record.StartSeconds == nil && record.GPUs > 0 {
+			model = e.onlyModel(spec.Template.Shape)
+		}
+		if model >= 0 {
+			b.models[model].count(record)
+		}
+	}
+	all, available := page{waits: make([]int64, 0, e.submitted)}, b.available(-1, e.now)
+	for i := range b.queues {
+		if queue := &b.queues[i]; queue.jobs > 0 {
+			all.merge(queue)
+			r.Queues = append(r.Queues, result.Group{Name: queue.name, Figures: queue.figures(available)})
+		}
+	}
+	if len(b.models) != 1 || b.models[0].name != unnamedModel {
+		for i := range b.models {
+			r.Models = append(r.Models, result.Group{Name: b.models[i].name, Figures: b.models[i].figures(b.available(i, e.now))})
+		}
+		slices.SortFunc(r.Models, func(a, b result.Group) int { return strings.Compare(a.Name, b.Name) })
+	}
+	r.Summary = result.Summary{Figures: all.figures(available), EndSeconds: int64(e.now)}
+	for _, group := range e.scenario.NodeGroups {
+		r.Summary.Nodes += group.Count
+		r.Summary.GPUs += int64(group.Count) * e.gpus(group.Allocatable)
+		r.Summary.HourlyCost += float64(group.Count) * group.HourlyPrice
+	}
+}
+
+// onlyModel returns the one GPU model that a shape accepts, or -1.
+func (e *Engine) onlyModel(shape *framework.Shape) int {
+	only := -1
+	for _, role := range shape.Roles {
+		if e.gpus(role.Request) == 0 {
+			continue
+		}
+		for _, model := range e.accepted(role.Constraints).models {
+			if only >= 0 && model != only {
+				return -1
+			}
+			only = model
+		}
+	}
+	return only
+}

@@ -1,0 +1,216 @@
+// Package engine plays a scenario on a virtual clock. It stands in for the API server, the kubelets, the job
+// controller and the queue checks of Volcano's webhook, and runs a scheduling session in each second in which
+// something has changed or a plugin asked for one.
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/model"
+	"github.com/gpuqueue/gpuqueue/sim/internal/pq"
+	"github.com/gpuqueue/gpuqueue/sim/internal/session"
+	"github.com/gpuqueue/gpuqueue/sim/result"
+)
+
+// Options change how a scenario is run, and what is recorded.
+type Options struct {
+	// Seed draws the lots, and the random node failures.
+	Seed uint64
+	// Timeline records result.Timeline.
+	Timeline bool
+	// Story names the job whose result.Story is recorded.
+	Story string
+	// Progress is told now and then how many jobs have ended.
+	Progress func(done, total int)
+	// GiveUp is told how long each job waited for its first start. By returning true it ends Run with ErrGaveUp.
+	GiveUp func(job int, waitSeconds int64) bool
+
+	// The switches below are for tests. They do things the plain way, and must not change the result.
+
+	// EverySecond runs a session in every second.
+	EverySecond bool
+	// AlwaysAll says Changes.All in every session.
+	AlwaysAll bool
+	// NoShortcuts ignores shortlists and caches.
+	NoShortcuts bool
+}
+
+// ErrGaveUp says that Options.GiveUp ended the run.
+var ErrGaveUp = errors.New("the run was given up")
+
+// progressEvery is the number of steps between calls of Options.Progress.
+const progressEvery = 1024
+
+// Engine is one run. It is not safe for concurrent use. Jobs are known by their position in the result.
+type Engine struct {
+	scenario *model.Scenario
+	options  Options
+	ssn      *session.Session
+	cluster
+
+	// now is the clock, and stepped the last second that was played.
+	now, stepped framework.Seconds
+	events       pq.Queue[event]
+	// submitted counts the scenario's jobs whose time has come.
+	submitted int
+
+	records []result.Job
+	// extra holds the jobs that Submit added, which follow the scenario's.
+	extra []*job
+	// live is nil for a job that is not submitted yet, or that has ended and left no pod.
+	live []*job
+	// needPods lists the jobs to look at when pods are next made.
+	needPods []*job
+	// ended, running and leaving count jobs that are over, jobs at work, and pods on their way out.
+	ended, running, leaving int
+	gaveUp                  bool
+
+	watch    watchdog
+	books    books
+	room     roomCache
+	story    *story
+	timeline *timeline
+	scratch  []placement
+	times    []int64
+}
+
+// Run plays a scenario to its end.
+func Run(ctx context.Context, scenario *model.Scenario, options Options) (*result.Result, error) {
+	e, err := New(scenario, options)
+	if err != nil {
+		return nil, err
+	}
+	for steps := 0; e.ended < len(e.records) && !e.stalled() && e.step(scenario.Until); steps++ {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if e.gaveUp {
+			return nil, ErrGaveUp
+		}
+		if options.Progress != nil && steps%progressEvery == 0 {
+			options.Progress(e.ended, len(e.records))
+		}
+	}
+	if options.Progress != nil {
+		options.Progress(len(e.records), len(e.records))
+	}
+	return e.conclude(), nil
+}
+
+// New returns an engine at the start of a scenario.
+func New(scenario *model.Scenario, options Options) (*Engine, error) {
+	e := &Engine{
+		scenario: scenario, options: options, stepped: -1,
+		ssn:     session.New(scenario.Resources, session.Options{Seed: options.Seed, AlwaysAll: options.AlwaysAll, NoShortcuts: options.NoShortcuts}),
+		events:  pq.Queue[event]{Compare: compareEvents},
+		records: make([]result.Job, len(scenario.Jobs)),
+		live:    make([]*job, len(scenario.Jobs)),
+	}
+	if err := configure(e.ssn, scenario.Scheduler); err != nil {
+		return nil, err
+	}
+	for i := range scenario.Jobs {
+		e.records[i] = e.newRecord(&scenario.Jobs[i])
+	}
+	e.books = newBooks(scenario)
+	e.buildCluster()
+	if options.Story != "" {
+		e.story = &story{job: slices.IndexFunc(e.records, func(r result.Job) bool { return r.Name == options.Story })}
+	}
+	if options.Timeline {
+		e.timeline = newTimeline(e)
+	}
+	return e, nil
+}
+
+// due returns the next second in which anything happens, or framework.Forever.
+func (e *Engine) due() framework.Seconds {
+	next := e.ssn.Wake()
+	if e.ssn.Changed() {
+		next = e.now
+	}
+	if e.submitted < len(e.scenario.Jobs) {
+		next = min(next, e.scenario.Jobs[e.submitted].Submit)
+	}
+	if e.events.Len() > 0 {
+		next = min(next, e.events.Items()[0].at)
+	}
+	return max(next, e.now, e.stepped+1)
+}
+
+// step plays the next second in which anything happens, and returns false if that is after limit.
+func (e *Engine) step(limit framework.Seconds) bool {
+	due := e.due()
+	if due > limit || due >= framework.Forever {
+		return false
+	}
+	busy, next := e.busy(), due
+	if e.options.EverySecond {
+		next = e.stepped + 1
+	}
+	// The wakes of an idle run may lie far beyond its end, and must not thin out the samples.
+	if e.timeline != nil && (busy || e.scenario.Until < framework.Forever) {
+		e.timeline.sampleBefore(next)
+	}
+	e.now, e.stepped = next, next
+	for e.events.Len() > 0 && e.events.Items()[0].at <= e.now {
+		e.handle(e.events.Pop())
+	}
+	for jobs := e.scenario.Jobs; e.submitted < len(jobs) && jobs[e.submitted].Submit <= e.now; e.submitted++ {
+		e.submit(&job{index: e.submitted, spec: &jobs[e.submitted]})
+	}
+	e.makePods()
+	if e.ssn.Changed() || e.ssn.Wake() <= e.now || e.options.EverySecond {
+		e.schedule()
+	}
+	if e.now == due {
+		e.watch.stepped(e.now, busy || e.busy())
+	}
+	return true
+}
+
+// schedule runs a session, and passes on what it did.
+func (e *Engine) schedule() {
+	outcome := e.ssn.Run(e.now)
+	e.room.stale = true
+	for _, group := range outcome.Admitted {
+		j := e.live[group.Serial]
+		e.needPods = append(e.needPods, j)
+		e.tell(j, result.Moment{Kind: "admitted"})
+	}
+	for _, eviction := range outcome.Evictions {
+		e.evict(eviction.Task, eviction.Cause)
+	}
+	for _, task := range outcome.Bound {
+		if j := e.owner(task.Job); j.boundAt != e.now+1 {
+			j.boundAt = e.now + 1
+			e.gainPods(j)
+		}
+	}
+	e.tellWait()
+	if e.timeline != nil {
+		e.timeline.observe()
+	}
+}
+
+func (e *Engine) owner(group *framework.Job) *job { return e.live[e.ssn.Of(group).Serial] }
+
+// gpus counts the GPUs among some resources.
+func (e *Engine) gpus(resources framework.Resources) (count int64) {
+	for _, kind := range e.scenario.GPUs {
+		count += resources.Get(kind)
+	}
+	return count
+}
+
+// stamp returns a pointer to a time, from a block, since a run needs millions of them.
+func (e *Engine) stamp(at framework.Seconds) *int64 {
+	if len(e.times) == cap(e.times) {
+		e.times = make([]int64, 0, 1024)
+	}
+	e.times = append(e.times, int64(at))
+	return &e.times[len(e.times)-1]
+}

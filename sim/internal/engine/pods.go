@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/result"
+)
+
+// leaver is a deleted pod, and the second in which it gives up its node.
+type leaver struct {
+	task *framework.Task
+	at   framework.Seconds
+}
+
+// makePods gives their missing pods to the jobs whose PodGroup is not Pending.
+func (e *Engine) makePods() {
+	for _, j := range e.needPods {
+		switch {
+		case j.group == nil || j.group.Phase == framework.PhasePending:
+		case len(j.group.Tasks)+len(j.missing) == 0:
+			e.makeAllPods(j)
+		default:
+			for _, lost := range j.missing {
+				e.ssn.AddTask(&framework.Task{Job: lost.Job, Role: lost.Role, Index: lost.Index, Created: e.now})
+			}
+			j.missing = nil
+		}
+	}
+	e.needPods = e.needPods[:0]
+}
+
+func (e *Engine) makeAllPods(j *job) {
+	count := 0
+	for _, role := range j.group.Shape.Roles {
+		count += role.Replicas
+	}
+	block := make([]framework.Task, 0, count)
+	j.group.Tasks = make([]*framework.Task, 0, count)
+	for _, role := range j.group.Shape.Roles {
+		for i := range role.Replicas {
+			block = append(block, framework.Task{Job: &j.group.Job, Role: role, Index: int32(i), Created: e.now})
+			e.ssn.AddTask(&block[len(block)-1])
+		}
+	}
+}
+
+// resume puts a job that began before the scenario on its nodes, as far as they have room for it.
+func (e *Engine) resume(j *job) {
+	group, running := j.group, j.spec.Running
+	began := e.now - running.For
+	group.Phase, group.Submitted, group.Created, group.Admitted = framework.PhaseInqueue, began, began, began
+	j.done = min(running.For, j.spec.Duration)
+	e.makeAllPods(j)
+	for i, name := range running.Nodes[:min(len(running.Nodes), len(group.Tasks))] {
+		task, node := group.Tasks[i], e.byName[name]
+		if node == nil || seats(task.Role.Request, node.Idle) == 0 {
+			e.ssn.Warn(fmt.Sprintf("job %q is said to run on node %q, which has no room for it; that pod waits instead", j.spec.Name, name))
+			continue
+		}
+		e.ssn.Move(task, framework.Running, node)
+		task.Created, task.Started = began, began
+	}
+	if group.All.Of(framework.Running) >= group.Shape.MinAvailable {
+		group.Phase = framework.PhaseRunning
+		e.start(j, 0)
+	}
+}
+
+// evict takes note of a pod that this second's session evicted. Its job hears of it in the next second.
+func (e *Engine) evict(task *framework.Task, cause framework.Cause) {
+	j := e.owner(task.Job)
+	e.leave(j, task, e.now+max(1, j.spec.Template.TerminationGrace))
+	if j.evictedAt == e.now+1 {
+		return
+	}
+	j.evictedAt, j.evictedBy = e.now+1, cause.Kind
+	if cause.Claimant != nil {
+		j.evictedBy += " by " + cause.Claimant.Name
+		e.tellVictim(e.owner(cause.Claimant), j, cause.Kind)
+	}
+	e.plan(j.evictedAt, podsEvicted, j.index)
+	e.books.countEviction(j, e.machines[task.Node.Index].group)
+	message := j.evictedBy
+	if cause.Message != "" {
+		message += ": " + cause.Message
+	}
+	e.tell(j, result.Moment{Kind: "evicted", Message: message})
+}
+
+func (e *Engine) leave(j *job, task *framework.Task, at framework.Seconds) {
+	if len(j.leavers) == 0 || j.leavers[len(j.leavers)-1].at != at {
+		e.plan(at, podsGone, j.index)
+	}
+	j.leavers = append(j.leavers, leaver{task, at})
+	e.leaving++
+}
+
+// disband deletes a job's PodGroup, and its running pods as of the given time.
+func (e *Engine) disband(j *job, at framework.Seconds) {
+	if j.group == nil {
+		return
+	}
+	if gone := at + j.spec.Template.TerminationGrace; gone > e.now {
+		for _, task := range j.group.Tasks {
+			if task.Status == framework.Running {
+				e.leave(j, task, gone)
+			}
+		}
+	}
+	e.dropGroup(j, framework.Failed)
+}
+
+// dropGroup deletes a job's PodGroup. Pods that are still in their grace period stay on their nodes, with no job.
+func (e *Engine) dropGroup(j *job, end framework.TaskStatus) {
+	e.ssn.RemoveJob(j.group, end)
+	j.group, j.missing, j.evictedAt = nil, nil, 0
+	e.leaving -= len(j.leavers)
+	j.leavers = slices.DeleteFunc(j.leavers, func(l leaver) bool { return l.at <= e.now })
+	e.leaving += len(j.leavers)
+	for i, l := range j.leavers {
+		j.leavers[i].task = &framework.Task{Role: l.task.Role, Index: l.task.Index, Started: l.task.Started}
+		e.ssn.Move(j.leavers[i].task, framework.Releasing, l.task.Node)
+	}
+}
+
+// removeLeavers takes the pods whose grace is over off their nodes.
+func (e *Engine) removeLeavers(j *job) {
+	before := len(j.leavers)
+	j.leavers = slices.DeleteFunc(j.leavers, func(l leaver) bool {
+		if l.at <= e.now {
+			e.ssn.Move(l.task, framework.Failed, l.task.Node)
+		}
+		return l.at <= e.now
+	})
+	e.leaving -= before - len(j.leavers)
+	switch {
+	case len(j.leavers) == before:
+	case j.group != nil:
+		e.replaceFailed(j)
+	case len(j.leavers) > 0:
+	case e.records[j.index].FinishSeconds == nil:
+		e.newGroup(j)
+	default:
+		e.live[j.index] = nil
+	}
+}
+
+// replaceFailed has a job's Failed pods deleted and made again.
+func (e *Engine) replaceFailed(j *job) {
+	for _, task := range j.group.Tasks {
+		if task.Status == framework.Failed {
+			j.missing = append(j.missing, task)
+		}
+	}
+	e.ssn.Prune(j.group)
+	e.needPods = append(e.needPods, j)
+}

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/result"
+)
+
+// placement is a pod's node and its GPUs.
+type placement struct {
+	node int
+	gpus int64
+}
+
+// openRun records where a job works from now on. kind is the word for that in its story.
+func (e *Engine) openRun(j *job, kind string) {
+	e.closeRun(j, "")
+	record := &e.records[j.index]
+	if last := len(record.Runs) - 1; kind == "resized" && record.Runs[last].StartSeconds == int64(e.now) {
+		record.Runs = record.Runs[:last]
+	}
+	placed := e.scratch[:0]
+	for _, task := range j.group.Tasks {
+		// A pod works to the end of the second in which it is evicted.
+		if task.Status == framework.Running || task.Status == framework.Releasing && j.evictedAt == e.now+1 && e.leftJustNow(j, task) {
+			placed = append(placed, placement{task.Node.Index, e.gpus(task.Role.Request)})
+		}
+	}
+	slices.SortFunc(placed, func(a, b placement) int { return a.node - b.node })
+	e.scratch = placed
+
+	nodes := make(result.GPUsByNode, 0, min(len(placed), len(e.machines)))
+	for i, p := range placed {
+		if i == 0 || p.node != placed[i-1].node {
+			nodes = append(nodes, result.NodeGPUs{Node: e.ssn.Nodes()[p.node].Name})
+		}
+		nodes[len(nodes)-1].GPUs += p.gpus
+		e.books.hold(j, e.machines[p.node].group, p.gpus, e.now)
+	}
+	record.Runs = append(record.Runs, result.Run{StartSeconds: int64(e.now), GPUsByNode: nodes})
+	if e.tells(j) {
+		moment := result.Moment{Kind: kind}
+		for _, node := range nodes {
+			moment.Nodes = append(moment.Nodes, node.Node)
+		}
+		e.tell(j, moment)
+	}
+}
+
+func (e *Engine) leftJustNow(j *job, task *framework.Task) bool {
+	return slices.Contains(j.leavers, leaver{task, e.now + max(1, j.spec.Template.TerminationGrace)})
+}
+
+// closeRun ends the run that is open, if one is. why is empty unless it was cut short.
+func (e *Engine) closeRun(j *job, why string) {
+	runs := e.records[j.index].Runs
+	if last := len(runs) - 1; last >= 0 && runs[last].EndSeconds == nil {
+		runs[last].EndSeconds, runs[last].Ended = e.stamp(e.now), why
+		j.release(e.now)
+	}
+}
