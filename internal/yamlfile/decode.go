@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -23,8 +24,8 @@ const maxProblems = 1000
 type Options struct {
 	// Unknown is given each field that the type lacks, which is then no mistake.
 	Unknown func(Problem)
-	// ExactText refuses a bare number or boolean where text belongs, as an API server does. Bare yes and no are
-	// then booleans too, as they are to kubectl.
+	// ExactText refuses a bare number or boolean where text belongs, as an API server does. It refuses a quoted one
+	// where it belongs, too. Bare yes and no are then booleans, as they are to kubectl.
 	ExactText bool
 }
 
@@ -82,8 +83,8 @@ func (d *decoder) decode(n Node, v reflect.Value) {
 		d.text(n, v)
 	case reflect.Bool:
 		truth, ok := booleans[strings.ToLower(n.Text())]
-		if !ok {
-			d.mismatch(n, "true or false")
+		if !ok || d.ExactText && n.value.Style != 0 {
+			d.mismatch(n, "true or false, with no quotes")
 		}
 		v.SetBool(truth)
 	default:
@@ -103,6 +104,8 @@ func (d *decoder) custom(n Node, target any) bool {
 			break
 		}
 		*target, err = ParseQuantity(n.Text())
+	case *time.Duration:
+		*target, err = ParseDuration(n.Text())
 	case encoding.TextUnmarshaler:
 		if _, both := target.(json.Unmarshaler); both {
 			err = d.viaJSON(n, target)
@@ -280,6 +283,8 @@ func (d *decoder) number(n Node, v reflect.Value) {
 	switch {
 	case err != nil || math.IsNaN(number) || math.IsInf(number, 0):
 		d.mismatch(n, "a number")
+	case d.ExactText && !n.isLiteral():
+		d.mismatch(n, "a number with no quotes")
 	case v.CanFloat():
 		v.SetFloat(number)
 	case number != math.Trunc(number):

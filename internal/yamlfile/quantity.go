@@ -2,11 +2,14 @@ package yamlfile
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/gpuqueue/gpuqueue/internal/duration"
 	"github.com/gpuqueue/gpuqueue/internal/podset"
 	"github.com/gpuqueue/gpuqueue/internal/suggest"
 )
@@ -25,4 +28,13 @@ func ParseQuantity(text string) (resource.Quantity, error) {
 		}
 	}
 	return quantity, err
+}
+
+// ParseDuration reads a length of time, such as 90s, 1h30m, 2d or a bare number of seconds.
+func ParseDuration(text string) (time.Duration, error) {
+	seconds, err := duration.Seconds(text)
+	if seconds < 0 || seconds > math.MaxInt32 {
+		return 0, fmt.Errorf("%s is not between 0 and 68 years", suggest.Quote(text))
+	}
+	return time.Duration(math.Round(seconds * float64(time.Second))), err
 }

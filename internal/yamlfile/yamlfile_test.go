@@ -65,6 +65,7 @@ func TestMistakes(t *testing.T) {
 		{"spec: {containers: {a: b}}", "expected a list, found a mapping"},
 		{"kind: a\nkind: b", "f.yaml:2: kind: already set on line 1"},
 		{"kind: 1", `put it in quotes: "1"`},
+		{`spec: {priority: "2"}`, "expected a number with no quotes"},
 		{"kind: yes", `put it in quotes: "yes"`},
 		{"a: b\n\tc: d", "f.yaml:2: not valid YAML"},
 		{`"\e[2J": 1`, "\ufffd[2J: unknown field"},

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	lengths "github.com/gpuqueue/gpuqueue/internal/duration"
 	"github.com/gpuqueue/gpuqueue/internal/suggest"
-	"github.com/gpuqueue/gpuqueue/internal/units"
 )
 
 // Notation is how one file writes numbers and dates. It learns from each cell that can be read in only one way, and
@@ -102,7 +102,7 @@ func (n *Notation) Length(text string) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return units.ParseFraction(plain)
+	return lengths.Seconds(plain)
 }
 
 // firstEpoch is the least number that is taken for Unix time: September 2001, and past the limit on other times.
