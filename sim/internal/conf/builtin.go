@@ -1,6 +1,7 @@
 package conf
 
 import (
+	_ "github.com/gpuqueue/gpuqueue/plugin" // registers what the configuration "gpuqueue" names
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
 )

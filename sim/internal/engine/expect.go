@@ -3,9 +3,9 @@ package engine
 import (
 	"fmt"
 
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 	"github.com/gpuqueue/gpuqueue/sim/result"
 )
 

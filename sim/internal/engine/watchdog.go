@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
-	"github.com/gpuqueue/gpuqueue/sim/internal/units"
 )
 
 const (
