@@ -78,6 +78,7 @@ func (k *Kubelet) sandbox(pod *corev1.Pod) sandbox {
 		for _, volume := range pod.Spec.Volumes {
 			if volume.Name == mount.Name && volume.PersistentVolumeClaim != nil {
 				dir := filepath.Join(k.claims, pod.Namespace, volume.PersistentVolumeClaim.ClaimName)
+				_ = os.MkdirAll(filepath.Join(dir, mount.SubPath), 0o755) // bwrap reports a failure
 				box.args = append(box.args, "--bind", filepath.Join(dir, mount.SubPath), mount.MountPath)
 				box.faults = k.faults[dir]
 			}

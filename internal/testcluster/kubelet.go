@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
 
-	"github.com/gpuqueue/gpuqueue/internal/podlog"
+	"github.com/gpuqueue/gpuqueue/internal/standin"
 )
 
 // Kubelet stands in for the kubelets of every node. A pod runs as soon as it is bound, and until Finish is called. A
@@ -30,14 +30,14 @@ type Kubelet struct {
 	claims  string
 
 	mu     sync.Mutex
-	logs   map[types.UID]*podlog.Log
+	logs   map[types.UID]*standin.Log
 	faults map[string]Faults
 }
 
 // StartKubelet starts a kubelet with no nodes. It stops with the test.
 func (c *Cluster) StartKubelet(t testing.TB) *Kubelet {
 	t.Helper()
-	k := &Kubelet{cluster: c, claims: t.TempDir(), logs: map[types.UID]*podlog.Log{}, faults: map[string]Faults{}}
+	k := &Kubelet{cluster: c, claims: t.TempDir(), logs: map[types.UID]*standin.Log{}, faults: map[string]Faults{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/containerLogs/{namespace}/{pod}/{container}", k.withPod(k.serveLogs))
 	mux.HandleFunc("/exec/{namespace}/{pod}/{container}", k.withPod(k.serveExec))
@@ -91,18 +91,13 @@ func (k *Kubelet) AddNode(t testing.TB, node *corev1.Node) {
 // Finish ends a pod's containers with an exit code.
 func (k *Kubelet) Finish(ctx context.Context, pod *corev1.Pod, exitCode int32) error {
 	defer k.log(pod).End()
-	phase, reason := corev1.PodSucceeded, "Completed"
-	if exitCode != 0 {
-		phase, reason = corev1.PodFailed, "Error"
-	}
 	pods := k.cluster.Kube.CoreV1().Pods(pod.Namespace)
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		pod, err := pods.Get(ctx, pod.Name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
-		ended := &corev1.ContainerStateTerminated{ExitCode: exitCode, Reason: reason, FinishedAt: metav1.Now()}
-		setStatus(pod, phase, corev1.ContainerState{Terminated: ended})
+		standin.EndPod(pod, time.Now(), exitCode)
 		_, err = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 		return err
 	})
@@ -126,7 +121,7 @@ func (k *Kubelet) sync(ctx context.Context, pod *corev1.Pod) {
 		})
 	case pod.Status.Phase == corev1.PodPending:
 		pod = pod.DeepCopy()
-		setStatus(pod, corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}})
+		standin.StartPod(pod, time.Now())
 		persist(ctx, func() error {
 			_, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 			return err
@@ -140,27 +135,6 @@ func persist(ctx context.Context, write func() error) {
 		err := write()
 		return err == nil || apierrors.IsConflict(err) || apierrors.IsNotFound(err), nil
 	})
-}
-
-func setStatus(pod *corev1.Pod, phase corev1.PodPhase, state corev1.ContainerState) {
-	now, ready := metav1.Now(), corev1.ConditionFalse
-	if phase == corev1.PodRunning {
-		ready = corev1.ConditionTrue
-	}
-	pod.Status.Phase = phase
-	if pod.Status.StartTime == nil {
-		pod.Status.StartTime = &now
-	}
-	pod.Status.Conditions = []corev1.PodCondition{
-		{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: *pod.Status.StartTime},
-		{Type: corev1.PodReady, Status: ready, LastTransitionTime: now},
-	}
-	pod.Status.ContainerStatuses = nil
-	for _, container := range pod.Spec.Containers {
-		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
-			Name: container.Name, Image: container.Image, State: state, Ready: phase == corev1.PodRunning,
-		})
-	}
 }
 
 // withPod looks up the pod that a request's path names.

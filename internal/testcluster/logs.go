@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/util/flushwriter"
 
-	"github.com/gpuqueue/gpuqueue/internal/podlog"
+	"github.com/gpuqueue/gpuqueue/internal/standin"
 )
 
 // Print adds lines to the log of a pod. All of its containers share that log.
@@ -23,11 +23,11 @@ func (k *Kubelet) CutLogs() {
 	k.server.CloseClientConnections()
 }
 
-func (k *Kubelet) log(pod *corev1.Pod) *podlog.Log {
+func (k *Kubelet) log(pod *corev1.Pod) *standin.Log {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.logs[pod.UID] == nil {
-		k.logs[pod.UID] = &podlog.Log{}
+		k.logs[pod.UID] = &standin.Log{}
 	}
 	return k.logs[pod.UID]
 }

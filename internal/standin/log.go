@@ -1,5 +1,4 @@
-// Package podlog keeps a container's log in memory and serves it as a kubelet does, for clusters that run no containers.
-package podlog
+package standin
 
 import (
 	"bytes"
@@ -11,7 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Log is one container's output. The zero value is empty and open. It is safe for concurrent use.
+// Log holds one container's output, and serves it as a kubelet does.
+// The zero value is empty and open. It is safe for concurrent use.
 type Log struct {
 	mu    sync.Mutex
 	lines []line

@@ -1,0 +1,69 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/gpuqueue/gpuqueue/dispatch/workload"
+	"github.com/gpuqueue/gpuqueue/internal/backend"
+)
+
+// Prune removes the shipments at a destination that were last shipped at least age ago, and returns their paths. It
+// keeps those that a link points at, and those named anywhere in a job of the namespace that may yet run. An age of a
+// few minutes or more also spares a shipment whose job is about to be submitted.
+func (c *Client) Prune(ctx context.Context, at Destination, age time.Duration) (removed []string, err error) {
+	if err := at.check(); err != nil {
+		return nil, err
+	}
+	err = c.withHelper(ctx, at, nil, func(ctx context.Context, shelf backend.Shelf) error {
+		inUse, err := c.shipmentsInUse(ctx, cmp.Or(at.Namespace, c.namespace))
+		if err != nil {
+			return err
+		}
+		ages, err := shelf.Unused(ctx)
+		if err != nil {
+			return err
+		}
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(ages)), func(name string) bool {
+			return shipmentName.FindString(name) != name || inUse[name] || ages[name] < age
+		})
+		if err := shelf.Remove(ctx, names); err != nil {
+			return err
+		}
+		for _, name := range names {
+			removed = append(removed, path.Join(at.Storage.SubPath, at.path(), name))
+		}
+		return nil
+	})
+	if err != nil {
+		err = fmt.Errorf("prune %s: %w", at.Storage.PVC, err)
+	}
+	return removed, err
+}
+
+func (c *Client) shipmentsInUse(ctx context.Context, namespace string) (map[string]bool, error) {
+	jobs, refusals, err := c.jobs(ctx, "", namespace, "")
+	if err := errors.Join(append(refusals, err)...); err != nil {
+		return nil, fmt.Errorf("cannot tell which shipments are in use: %w", err)
+	}
+	inUse := map[string]bool{}
+	for _, job := range jobs {
+		if outcome, finished := job.Finished(); finished && outcome.Result != workload.Aborted { // that can be resumed
+			continue
+		}
+		manifest, err := job.Object().MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range shipmentName.FindAll(manifest, -1) {
+			inUse[string(name)], inUse[string(name[:len("sha256-")+32])] = true, true
+		}
+	}
+	return inUse, nil
+}

@@ -1,0 +1,120 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/gpuqueue/gpuqueue/dispatch/workload"
+	"github.com/gpuqueue/gpuqueue/internal/annotation"
+	"github.com/gpuqueue/gpuqueue/internal/backend"
+)
+
+// digestAnnotation holds a hash of a job as it was submitted, before any webhook or controller changed it.
+const digestAnnotation = "gpuqueue.io/digest"
+
+// SubmitOptions changes what Submit does.
+type SubmitOptions struct {
+	// DryRun has the server check and default the job, and store nothing.
+	DryRun bool
+}
+
+// Submitted is a job that the server accepted.
+type Submitted struct {
+	Ref
+	// Existed is true where the same job had been submitted before. It may have ended since.
+	Existed bool
+	// Job is the server's copy.
+	Job *workload.Workload
+}
+
+// Submit checks a job and creates it. The job is a Volcano Job, MPIJob, PyTorchJob or batch Job, typed or
+// unstructured, and is not changed.
+//
+// It is safe to call again after an error: where the name is taken by the same job, Submit returns that one, and where
+// by a different one, [ErrNameInUse]. A job with only a generateName is a new one at every call. A job that Volcano
+// would refuse gives an [*InvalidError].
+func (c *Client) Submit(ctx context.Context, job runtime.Object, options SubmitOptions) (*Submitted, error) {
+	object, kind, err := c.prepare(job)
+	if err != nil {
+		return nil, err
+	}
+	ref := Ref{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+	stored, err := c.cluster.Create(ctx, kind.Resource(), object, options.DryRun)
+	existed := apierrors.IsAlreadyExists(err)
+	switch {
+	case existed:
+		stored, err = c.sameJob(ctx, ref, object)
+	case apierrors.IsNotFound(err):
+		err = fmt.Errorf("%w (does the namespace exist, and is %s installed?)", err, kind.Resource().GroupResource())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("submit job %s: %w", ref, err)
+	}
+	w, err := workload.New(stored)
+	if err != nil {
+		return nil, err
+	}
+	return &Submitted{Ref: refOf(w), Existed: existed, Job: w}, nil
+}
+
+// prepare returns a checked copy of a job, with its namespace, name and annotations.
+func (c *Client) prepare(job runtime.Object) (*backend.Object, workload.Kind, error) {
+	w, err := workload.New(job)
+	if err != nil {
+		return nil, "", err
+	}
+	object := w.Object()
+	if want := w.Kind().GroupVersionKind(); object.GroupVersionKind() != want {
+		return nil, "", fmt.Errorf("job %s is a %s of %s; only %s can be submitted", w.Name(), want.Kind, object.GetAPIVersion(), want.GroupVersion())
+	}
+	object.SetNamespace(cmp.Or(object.GetNamespace(), c.namespace))
+	if object.GetName() == "" && object.GetGenerateName() != "" {
+		// Named here, so that a request that is sent twice makes one job.
+		object.SetName(object.GetGenerateName() + rand.String(5))
+	}
+	// What the server wrote on a manifest that was saved from it.
+	delete(object.Object, "status")
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		unstructured.RemoveNestedField(object.Object, "metadata", field)
+	}
+	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", digestAnnotation)
+
+	if err := w.Default(); err != nil {
+		return nil, "", err
+	}
+	if mistakes := w.ValidateCreate(); len(mistakes) > 0 {
+		return nil, "", &InvalidError{Name: w.Name(), Errors: mistakes}
+	}
+	// The digest leaves out the client's user, so that a retry from another account or container finds the same job.
+	content, err := w.Object().MarshalJSON()
+	if err != nil {
+		return nil, "", err
+	}
+	if err := w.Annotate(cmp.Or(w.Object().GetAnnotations()[annotation.User], c.user)); err != nil {
+		return nil, "", err
+	}
+	object = w.Object()
+	object.SetAnnotations(merged(object.GetAnnotations(), map[string]string{digestAnnotation: fmt.Sprintf("%x", sha256.Sum256(content))}))
+	return object, w.Kind(), nil
+}
+
+// sameJob returns the stored job if it was submitted as this one is.
+func (c *Client) sameJob(ctx context.Context, ref Ref, object *backend.Object) (*backend.Object, error) {
+	stored, err := c.cluster.Get(ctx, ref.Kind.Resource(), ref.Namespace, ref.Name)
+	switch {
+	case err != nil:
+		return nil, err
+	case stored.GetDeletionTimestamp() != nil:
+		return nil, fmt.Errorf("%w (it is being deleted)", ErrNameInUse)
+	case stored.GetAnnotations()[digestAnnotation] != object.GetAnnotations()[digestAnnotation]:
+		return nil, ErrNameInUse
+	}
+	return stored, nil
+}

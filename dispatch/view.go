@@ -1,0 +1,207 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	scheduling "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
+
+	"github.com/gpuqueue/gpuqueue/dispatch/workload"
+	"github.com/gpuqueue/gpuqueue/internal/annotation"
+	"github.com/gpuqueue/gpuqueue/internal/backend"
+)
+
+const noReasons = "no reasons for waiting: "
+
+// view is what has been seen of one job. Status builds it from lists, and Wait keeps it up from a watch.
+type view struct {
+	job     *workload.Workload
+	summary Status
+	// exists is false before the job is listed, and once it is deleted.
+	exists bool
+	group  *scheduling.PodGroup
+	// pods is in order of name.
+	pods     []*corev1.Pod
+	warnings []string
+}
+
+// look reads a job, its PodGroup and its pods once.
+func (c *Client) look(ctx context.Context, ref Ref) (*view, error) {
+	job, err := c.find(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{job: job, summary: summarize(job), exists: true}
+	for _, query := range v.parts() {
+		err := c.cluster.List(ctx, query, func(object *backend.Object) error {
+			return v.apply(backend.Change{Resource: query.Resource, Object: object})
+		})
+		if query.Optional && unreadable(err) {
+			err = v.apply(backend.Change{Refused: err})
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read job %s: %w", refOf(job), err)
+		}
+	}
+	return v, nil
+}
+
+// parts selects the job's pods and its PodGroup.
+func (v *view) parts() []backend.Query {
+	group := named(backend.PodGroups, v.job.Namespace(), v.job.PodGroupName())
+	group.Optional = true
+	return []backend.Query{{Resource: backend.Pods, Namespace: v.job.Namespace(), Labels: v.job.PodSelector().String()}, group}
+}
+
+func named(resource backend.Resource, namespace, name string) backend.Query {
+	return backend.Query{Resource: resource, Namespace: namespace, Fields: fields.OneTermEqualSelector("metadata.name", name).String()}
+}
+
+func (v *view) apply(change backend.Change) (err error) {
+	switch {
+	case change.Refused != nil:
+		v.group, v.warnings = nil, append(v.warnings, noReasons+change.Refused.Error())
+	case change.Resource == backend.Pods:
+		return v.applyPod(change)
+	case change.Resource == backend.PodGroups && change.Deleted:
+		v.group = nil
+	case change.Resource == backend.PodGroups:
+		v.group, err = typed[scheduling.PodGroup](change.Object)
+	case change.Object.GetUID() == v.job.Object().GetUID():
+		job, err := workload.New(change.Object)
+		if err != nil {
+			return err
+		}
+		v.job, v.summary = job, summarize(job)
+		v.exists = !change.Deleted && change.Object.GetDeletionTimestamp() == nil
+	}
+	return err
+}
+
+func (v *view) applyPod(change backend.Change) error {
+	job := v.job.Object()
+	owner := metav1.GetControllerOf(change.Object)
+	if owner != nil && owner.Name == job.GetName() && owner.UID != job.GetUID() {
+		return nil // left by an earlier job of the same name
+	}
+	i, found := slices.BinarySearchFunc(v.pods, change.Object.GetName(), func(pod *corev1.Pod, name string) int {
+		return strings.Compare(pod.Name, name)
+	})
+	if found {
+		v.pods = slices.Delete(v.pods, i, i+1)
+	}
+	if change.Deleted {
+		return nil
+	}
+	pod, err := typed[corev1.Pod](change.Object)
+	if err == nil {
+		v.pods = slices.Insert(v.pods, i, pod)
+	}
+	return err
+}
+
+// summarize returns the part of a status that the job itself gives.
+func summarize(job *workload.Workload) Status {
+	object := job.Object()
+	restarts, _, _ := unstructured.NestedInt64(object.Object, "status", "retryCount")
+	status := Status{
+		Ref: refOf(job), Queue: job.Queue(), User: object.GetAnnotations()[annotation.User],
+		Created: object.GetCreationTimestamp().UTC(), Phase: Pending, Restarts: int(restarts), Job: job,
+	}
+	volcanoPhase, _, _ := unstructured.NestedString(object.Object, "status", "state", "phase")
+	switch outcome, finished := job.Finished(); {
+	case finished:
+		status.Message = outcome.Message
+		status.Phase = map[workload.Result]Phase{workload.Succeeded: Completed, workload.Failed: Failed, workload.Aborted: Aborted}[outcome.Result]
+	case job.Suspended():
+		status.Phase = Suspended
+	case job.Ready() || slices.Contains([]string{"Running", "Completing", "Terminating", "Aborting"}, volcanoPhase):
+		status.Phase = Running
+	}
+	return status
+}
+
+func (v *view) status() *Status {
+	status := v.summary
+	status.Warnings = v.warnings
+	if status.Phase == Pending {
+		status.Reason, status.Message = v.schedulersReason()
+		// A batch Job needs no more than its minimum, but is ready only with all its pods.
+		if status.Kind == workload.BatchJob && slices.ContainsFunc(v.pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }) {
+			status.Phase, status.Reason, status.Message = Running, "", ""
+		}
+	}
+	for _, pod := range v.pods {
+		entry := PodStatus{Name: pod.Name, Node: pod.Spec.NodeName, Phase: pod.Status.Phase, Reason: pod.Status.Reason}
+		if _, exit := firstFailure(pod); exit != nil {
+			entry.ExitCode, entry.Reason = int(exit.ExitCode), cmp.Or(entry.Reason, exit.Reason)
+		}
+		if held := heldUp(pod); held != nil {
+			entry.Reason = held.Reason
+			if !status.Phase.final() && status.Reason == "" {
+				status.Reason, status.Message = held.Reason, "pod "+pod.Name+": "+cmp.Or(held.Message, held.Reason)
+			}
+		}
+		status.Pods = append(status.Pods, entry)
+	}
+	return &status
+}
+
+// schedulersReason prefers gpuqueue's condition to gang's. Gang never clears its own, so that one counts only while
+// something is still unplaced.
+func (v *view) schedulersReason() (reason, message string) {
+	if v.group == nil {
+		return "", ""
+	}
+	placed := v.group.Status.Phase == scheduling.PodGroupRunning ||
+		len(v.pods) > 0 && !slices.ContainsFunc(v.pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
+	for _, condition := range v.group.Status.Conditions {
+		switch {
+		case condition.Status != corev1.ConditionTrue:
+		case condition.Type == annotation.WaitingCondition:
+			return condition.Reason, condition.Message
+		case condition.Type == scheduling.PodGroupUnschedulableType && !placed:
+			reason, message = condition.Reason, condition.Message
+		}
+	}
+	return reason, message
+}
+
+func containers(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+// heldUp returns the state of a container that cannot start, as opposed to one that is starting.
+func heldUp(pod *corev1.Pod) *corev1.ContainerStateWaiting {
+	for _, container := range containers(pod) {
+		if waiting := container.State.Waiting; waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason) {
+			return waiting
+		}
+	}
+	return nil
+}
+
+// firstFailure returns the container that was first to exit with an error, and how it did. Sidecars do not count,
+// since the kubelet kills them when a pod ends.
+func firstFailure(pod *corev1.Pod) (container string, exit *corev1.ContainerStateTerminated) {
+	for _, status := range containers(pod) {
+		ended := status.State.Terminated
+		if status.State.Waiting != nil {
+			ended = status.LastTerminationState.Terminated
+		}
+		sidecar := slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
+			return c.Name == status.Name && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+		})
+		if ended != nil && ended.ExitCode != 0 && !sidecar && (exit == nil || ended.FinishedAt.Before(&exit.FinishedAt)) {
+			container, exit = status.Name, ended
+		}
+	}
+	return container, exit
+}

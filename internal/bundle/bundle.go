@@ -1,0 +1,128 @@
+// Package bundle gathers the files of a shipment, names them by their content and streams them as a tar archive. It
+// keeps a record for each file, and never a file's content.
+package bundle
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+)
+
+// MaxEntries is the most files, directories and links in a bundle.
+const MaxEntries = 500_000
+
+// Bundle is a tree of files. Add to the zero value, where a later file replaces an earlier one, then Seal it, write it
+// any number of times, and Close it.
+type Bundle struct {
+	// Digest is a SHA-256, in hex, of paths, contents, link targets and which files are executable. Seal sets it and
+	// the three below.
+	Digest string
+	// Checksum is what cksum prints for the contents of all files, in the order of WriteList.
+	Checksum string
+	// Files counts the regular files, and Bytes their contents.
+	Files int
+	Bytes int64
+
+	entries map[string]*entry
+	sorted  []*entry
+	spools  []*os.File
+}
+
+type entry struct {
+	path       string
+	kind       byte // a tar type flag
+	executable bool
+	size       int64
+	target     string
+	open       func() (io.ReadCloser, error)
+}
+
+// AddData adds a file that is held in memory.
+func (b *Bundle) AddData(name string, data []byte, executable bool) error {
+	return b.add(&entry{path: name, kind: tar.TypeReg, executable: executable, size: int64(len(data)),
+		open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }})
+}
+
+// Empty reports whether nothing has been added.
+func (b *Bundle) Empty() bool { return len(b.entries)+len(b.sorted) == 0 }
+
+// Close removes the temporary copies of tar streams.
+func (b *Bundle) Close() error {
+	var errs []error
+	for _, spool := range b.spools {
+		errs = append(errs, spool.Close())
+		_ = os.Remove(spool.Name()) // gone already, except on Windows
+	}
+	return errors.Join(errs...)
+}
+
+// add records an entry and the directories above it. Nothing ever lies beneath a link, which checkLink relies on.
+func (b *Bundle) add(e *entry) error {
+	name, err := LocalPath(e.path)
+	switch {
+	case err != nil:
+		return err
+	case name == "." && e.kind == tar.TypeDir:
+		return nil
+	case name == ".":
+		return fmt.Errorf("%q is not a name for a file", e.path)
+	}
+	e.path = name
+	if e.kind == tar.TypeSymlink {
+		if err := checkLink(name, e.target); err != nil {
+			return err
+		}
+	}
+	if old := b.entries[name]; old != nil {
+		if (old.kind == tar.TypeDir) != (e.kind == tar.TypeDir) {
+			return fmt.Errorf("%q is both a directory and a file or link", name)
+		}
+	} else if err := b.add(&entry{path: path.Dir(name), kind: tar.TypeDir}); err != nil {
+		return err
+	}
+	if b.entries == nil {
+		b.entries = map[string]*entry{}
+	}
+	b.entries[name] = e
+	if len(b.entries) > MaxEntries {
+		return fmt.Errorf("more than %d files and directories; leave some out with an ignore file", MaxEntries)
+	}
+	return nil
+}
+
+// maxPath is Linux's limit on the length of a path.
+const maxPath = 4095
+
+// LocalPath cleans a slash-separated path, and refuses one that is absolute or leads above where it starts.
+func LocalPath(name string) (string, error) {
+	if len(name) > maxPath || strings.ContainsRune(name, 0) {
+		return "", fmt.Errorf("%.80q is not a path: it has a NUL or over %d bytes", name, maxPath)
+	}
+	clean := path.Clean(name)
+	if path.IsAbs(clean) || clean == ".." || strings.HasPrefix(clean, "../") {
+		return "", fmt.Errorf("%q would leave the destination; use a relative path without \"..\"", name)
+	}
+	return clean, nil
+}
+
+// checkLink refuses a link that could lead out of the bundle. A ".." after a name is refused too, since that name may
+// itself be a link.
+func checkLink(name, target string) error {
+	rest := target
+	for strings.HasPrefix(rest, "../") || strings.HasPrefix(rest, "./") {
+		_, rest, _ = strings.Cut(rest, "/")
+	}
+	_, err := LocalPath(path.Join(path.Dir(name), target))
+	if err != nil || target == "" || path.IsAbs(target) || rest != ".." && strings.Contains("/"+rest+"/", "/../") {
+		return fmt.Errorf("the link %q points to %q, which may be outside what is shipped; ignore it, or copy the file in", name, target)
+	}
+	return nil
+}
+
+func isExecutable(mode fs.FileMode) bool { return mode&0o100 != 0 }
