@@ -8,19 +8,36 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gpuqueue/gpuqueue/internal/version"
+	"github.com/gpuqueue/gpuqueue/sim/internal/report"
 )
 
 // Main runs the command line in os.Args and exits: with 0 if all went well, 1 if an expectation or a goal failed, 2 if
 // the input or the flags are wrong, and 130 if it was interrupted.
 func Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
-	os.Exit(execute(ctx, newRoot()))
+	defer stop()
+	status := make(chan int)
+	go func() { status <- execute(ctx, newRoot()) }()
+	select {
+	case code := <-status:
+		if ctx.Err() == nil {
+			os.Exit(code)
+		}
+	case <-ctx.Done():
+		select {
+		case <-status:
+		case <-time.After(time.Second): // it is reading or writing a file, which no context stops
+		}
+	}
+	fmt.Fprintln(os.Stderr, "interrupted")
+	os.Exit(130)
 }
 
 // errFailed ends a command whose output already shows the expectation or goal that failed.
@@ -31,13 +48,12 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, context.Canceled):
-		fmt.Fprintln(root.ErrOrStderr(), "interrupted")
-		return 130
-	case errors.Is(err, errFailed):
+	case errors.Is(err, errFailed), ctx.Err() != nil:
 		return 1
 	default:
-		fmt.Fprintln(root.ErrOrStderr(), err)
+		for _, line := range strings.Split(strings.TrimSpace(err.Error()), "\n") {
+			fmt.Fprintln(root.ErrOrStderr(), report.Printable(strings.ReplaceAll(line, "\t", "  ")))
+		}
 		return 2
 	}
 }
@@ -60,6 +76,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newInit(),
 		newSchema(),
+		newRun(), newExplain(), newCompare(), newPlan(),
 		newVersion(),
 	)
 	return root

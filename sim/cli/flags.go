@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gpuqueue/gpuqueue/internal/suggest"
+)
+
+// The values of -o.
+const (
+	asTable = "table"
+	asJSON  = "json"
+	asJUnit = "junit"
+	asCSV   = "csv"
+	asHTML  = "html"
+)
+
+// maxSeeds is the most seeds that one command runs.
+const maxSeeds = 10_000
+
+// runFlags are the flags of the commands that simulate.
+type runFlags struct {
+	output     string
+	formats    []string
+	schedulers []string
+	sets       []string
+	seed       uint64
+	seeds      int
+}
+
+// add gives a command the flags, with the formats that it can write. Its arguments complete as scenario files.
+func (f *runFlags) add(cmd *cobra.Command, formats ...string) {
+	f.formats, f.seeds = formats, 1
+	flags := cmd.Flags()
+	flags.StringVarP(&f.output, "output", "o", asTable, "`format`: "+strings.Join(formats, ", "))
+	flags.StringArrayVar(&f.schedulers, "scheduler", nil, "gpuqueue, default or a volcano-scheduler.conf `file`, in place of the scenario's")
+	flags.StringArrayVar(&f.sets, "set", nil, "change a field of the scenario, as `path=value`; may be repeated")
+	flags.Uint64Var(&f.seed, "seed", 1, "the `number` that decides whatever is left to chance")
+	cobra.CheckErr(errors.Join(
+		cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)),
+		cmd.RegisterFlagCompletionFunc("scheduler", cobra.FixedCompletions([]string{"gpuqueue", "default"}, cobra.ShellCompDirectiveDefault)),
+	))
+	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return f.check(cmd) }
+}
+
+func (f *runFlags) addSeeds(cmd *cobra.Command, purpose string) {
+	cmd.Flags().IntVar(&f.seeds, "seeds", 1, "run `N` seeds, from --seed up, "+purpose)
+}
+
+func (f *runFlags) check(cmd *cobra.Command) error {
+	switch f.output = strings.ToLower(f.output); {
+	case !slices.Contains(f.formats, f.output):
+		return fmt.Errorf("-o %s: not a format of %s; choose from %s, and save the output with > FILE",
+			suggest.Quote(f.output), cmd.CommandPath(), strings.Join(f.formats, ", "))
+	case f.output == asHTML && isTerminal(cmd.OutOrStdout()):
+		return errors.New("-o html writes a page to standard output; add > report.html")
+	case f.seeds < 1 || f.seeds > maxSeeds:
+		return fmt.Errorf("--seeds %d: choose from 1 to %d", f.seeds, maxSeeds)
+	}
+	return nil
+}
+
+// overrides returns --scheduler and --set as changes to one scenario.
+func (f *runFlags) overrides() ([]string, error) {
+	switch len(f.schedulers) {
+	case 0:
+		return f.sets, nil
+	case 1:
+		return append([]string{"scheduler=" + f.schedulers[0]}, f.sets...), nil
+	}
+	return nil, errors.New("--scheduler is given more than once; sim compare sets several side by side")
+}
+
+func (f *runFlags) seedList() []uint64 {
+	seeds := make([]uint64, f.seeds)
+	for i := range seeds {
+		seeds[i] = f.seed + uint64(i)
+	}
+	return seeds
+}
+
+// needs checks a command's arguments, and on a mistake shows how to call it.
+func needs(what string, check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return fmt.Errorf("%s needs %s, as in:\n%s", cmd.CommandPath(), what, cmd.Example)
+		}
+		return nil
+	}
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}

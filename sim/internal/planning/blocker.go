@@ -1,0 +1,76 @@
+package planning
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/sim/result"
+)
+
+// Blocker is a goal that the closest setting misses, and why.
+type Blocker struct {
+	// Goal is a position in [Plan.Goals].
+	Goal int `json:"goal"`
+	// MetBy is the cheapest setting that meets this goal at the expense of another. It is nil if none that was tried does.
+	MetBy *Point `json:"metBy,omitempty"`
+	// CannotStart is the first of the jobs that can never start.
+	CannotStart *result.Job `json:"cannotStart,omitempty"`
+	// Late describes the jobs that wait past a goal's limit. It is nil where CannotStart is not.
+	Late *Late `json:"late,omitempty"`
+}
+
+// Late is the jobs that wait too long, and the largest group among them with one queue and one reason.
+type Late struct {
+	Jobs   int    `json:"jobs"`
+	Most   int    `json:"most"`
+	Queue  string `json:"queue"`
+	Reason string `json:"reason"`
+	// Example names the job of that group that waited longest.
+	Example string `json:"example"`
+}
+
+// blockers explains the goals that the plan's chosen setting misses, given a run of it that has a timeline.
+func blockers(p *Plan, r run) []Blocker {
+	var all []Blocker
+	for g, measure := range p.Chosen().Goals {
+		if measure.Met {
+			continue
+		}
+		b := Blocker{Goal: g}
+		for _, point := range p.Points {
+			if point.Goals[g].Met && (b.MetBy == nil || cheaper(point, b.MetBy) < 0) {
+				b.MetBy = point
+			}
+		}
+		if goal := p.Goals[g]; goal.metric.wait != nil && !goal.atLeast {
+			b.CannotStart, b.Late = r.lateJobs(measure.Queue, goal.Limit)
+		}
+		all = append(all, b)
+	}
+	return all
+}
+
+func (r run) lateJobs(queue string, limit float64) (*result.Job, *Late) {
+	type cause struct{ queue, reason string }
+	within, groups, total := subtree(r.scenario, queue), map[cause][]*result.Job{}, 0
+	for i := range Submitted(r.Result) {
+		switch job := &r.Jobs[i]; {
+		case !within[job.Queue]:
+		case r.cannotStart(job):
+			return job, nil
+		case float64(job.WaitSeconds) > limit:
+			key := cause{job.Queue, r.Timeline.WaitedFor[i]}
+			groups[key] = append(groups[key], job)
+			total++
+		}
+	}
+	if total == 0 {
+		return nil, nil
+	}
+	most := slices.MinFunc(slices.Collect(maps.Keys(groups)), func(a, b cause) int {
+		return cmp.Or(len(groups[b])-len(groups[a]), cmp.Compare(a.queue, b.queue), cmp.Compare(a.reason, b.reason))
+	})
+	longest := slices.MaxFunc(groups[most], func(a, b *result.Job) int { return cmp.Compare(a.WaitSeconds, b.WaitSeconds) })
+	return nil, &Late{Jobs: total, Most: len(groups[most]), Queue: most.queue, Reason: most.reason, Example: longest.Name}
+}

@@ -1,0 +1,147 @@
+package planning
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gpuqueue/gpuqueue/internal/suggest"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/model"
+	"github.com/gpuqueue/gpuqueue/sim/result"
+)
+
+// Measure is how one setting fares against one goal.
+type Measure struct {
+	Value float64 `json:"value"`
+	Met   bool    `json:"met"`
+	// Queue is the queue that Value is of. Under a goal for every queue, it is the one that fares worst.
+	Queue string `json:"queue,omitempty"`
+	// CannotStart counts the jobs that can never start, which fail a goal on waits whatever its Value.
+	CannotStart int `json:"cannotStart,omitempty"`
+}
+
+// worse orders two measures of the goal, the better first.
+func (g Goal) worse(a, b Measure) int {
+	return cmp.Or(cmp.Compare(a.CannotStart, b.CannotStart), cmp.Compare(g.miss(a.Value), g.miss(b.Value)))
+}
+
+// check refuses a goal that says nothing about the scenario.
+func (g Goal) check(s *model.Scenario) error {
+	if g.metric.isCost() && !slices.ContainsFunc(s.NodeGroups, func(n model.NodeGroup) bool { return n.HourlyPrice > 0 }) {
+		return fmt.Errorf("--goal %q: no node group has a price; set hourlyPrice on each", g.Text)
+	}
+	if g.queue == "" || g.queue == everyQueue {
+		return nil
+	}
+	var names []string
+	for _, queue := range s.Queues {
+		names = append(names, queue.Name)
+	}
+	if !slices.Contains(names, g.queue) {
+		return fmt.Errorf("--goal %q: no queue %q%s", g.Text, g.queue, suggest.Hint(g.queue, names))
+	}
+	within := subtree(s, g.queue)
+	if !slices.ContainsFunc(s.Jobs, func(job model.Job) bool { return within[s.Queues[job.Queue].Name] }) {
+		return fmt.Errorf("--goal %q: queue %q has no jobs, so any setting would meet it", g.Text, g.queue)
+	}
+	return nil
+}
+
+// subtree returns the names of a queue and of all the queues below it. With no name, it returns every queue's.
+func subtree(s *model.Scenario, name string) map[string]bool {
+	within := map[string]bool{cmp.Or(name, framework.RootQueue): true}
+	for known := 0; known < len(within); {
+		known = len(within)
+		for _, queue := range s.Queues {
+			if within[cmp.Or(queue.Spec.Parent, framework.RootQueue)] {
+				within[queue.Name] = true
+			}
+		}
+	}
+	return within
+}
+
+// run is a result with the scenario that it came from.
+type run struct {
+	scenario *model.Scenario
+	*result.Result
+}
+
+func (r run) measure(g Goal) Measure {
+	if g.queue != everyQueue {
+		return r.measureQueue(g, g.queue)
+	}
+	var measures []Measure
+	for _, queue := range r.Queues {
+		if queue.Jobs > 0 {
+			measures = append(measures, r.measureQueue(g, queue.Name))
+		}
+	}
+	if len(measures) == 0 {
+		return r.measureQueue(g, "")
+	}
+	return slices.MaxFunc(measures, g.worse)
+}
+
+func (r run) measureQueue(g Goal, queue string) Measure {
+	m, within := Measure{Queue: queue}, subtree(r.scenario, queue)
+	switch {
+	case g.metric.isCost():
+		m.Value = priceOf(r.scenario).HourlyCost
+	case g.metric.wait != nil:
+		var w waits
+		for i := range Submitted(r.Result) {
+			if job := &r.Jobs[i]; within[job.Queue] {
+				w.add(job)
+				if r.cannotStart(job) {
+					m.CannotStart++
+				}
+			}
+		}
+		m.Value = g.metric.wait(&w)
+	case queue == "":
+		m.Value = g.metric.figure.Of(r.Summary.Figures)
+	default: // every such figure adds up over queues
+		for _, group := range r.Queues {
+			if within[group.Name] {
+				m.Value += g.metric.figure.Of(group.Figures)
+			}
+		}
+	}
+	miss := g.miss(m.Value)
+	m.Met = m.CannotStart == 0 && (miss < 0 || miss == 0 && !g.strict)
+	return m
+}
+
+// cannotStart tells a job for which waiting will not help from one that the scenario's `until` cut short.
+func (r run) cannotStart(job *result.Job) bool {
+	return job.Phase == result.Rejected || job.Phase == result.Pending &&
+		(r.scenario.Until == framework.Forever || len(r.Findings) > 0 || strings.HasPrefix(job.Reason, "never"))
+}
+
+// Price is what a setting costs. Where nodes have no price, their GPUs and then their number stand in for it.
+type Price struct {
+	HourlyCost float64 `json:"hourlyCost,omitempty"`
+	GPUs       int64   `json:"gpus"`
+	Nodes      int     `json:"nodes"`
+}
+
+func priceOf(s *model.Scenario) Price {
+	var p Price
+	for _, group := range s.NodeGroups {
+		p.HourlyCost += float64(group.Count) * group.HourlyPrice
+		p.Nodes += group.Count
+		for _, gpu := range s.GPUs {
+			p.GPUs += int64(group.Count) * group.Allocatable[gpu]
+		}
+	}
+	p.HourlyCost = math.Round(p.HourlyCost*1e6) / 1e6 // so that 3 nodes at 0.1 cost no more than 0.3
+	return p
+}
+
+func (p Price) compare(q Price) int {
+	return cmp.Or(cmp.Compare(p.HourlyCost, q.HourlyCost), cmp.Compare(p.GPUs, q.GPUs), cmp.Compare(p.Nodes, q.Nodes))
+}

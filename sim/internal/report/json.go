@@ -1,0 +1,60 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"io"
+
+	"github.com/gpuqueue/gpuqueue/sim/internal/planning"
+	"github.com/gpuqueue/gpuqueue/sim/result"
+)
+
+// JSON writes an array of the results. It writes a job a line, and never holds more than one job's text.
+func JSON(w io.Writer, runs []Run) error {
+	out := bufio.NewWriterSize(w, 1<<16)
+	out.WriteString("[")
+	for i, run := range finished(runs) {
+		if i > 0 {
+			out.WriteString(",\n")
+		}
+		if err := streamRun(out, run); err != nil {
+			return err
+		}
+	}
+	out.WriteString("]\n")
+	return out.Flush()
+}
+
+func streamRun(out *bufio.Writer, run Run) error {
+	jobs := run.Result.Jobs
+	head, err := json.Marshal(struct {
+		*result.Result
+		Jobs   []result.Job     `json:"jobs,omitempty"` // hides the result's own
+		Sizes  []planning.Size  `json:"sizes"`
+		Spread *planning.Spread `json:"spread,omitempty"`
+	}{Result: run.Result, Sizes: planning.Sizes(planning.Submitted(run.Result)), Spread: run.Spread})
+	if err != nil {
+		return err
+	}
+	out.Write(bytes.TrimSuffix(head, []byte("}")))
+	out.WriteString(`,"jobs":[` + "\n ")
+	encoder := json.NewEncoder(out)
+	for i := range jobs {
+		if i > 0 {
+			out.WriteByte(',')
+		}
+		if err := encoder.Encode(&jobs[i]); err != nil {
+			return err
+		}
+	}
+	_, err = out.WriteString("]}")
+	return err
+}
+
+func indentedJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false) // goals are full of < and >
+	return encoder.Encode(value)
+}

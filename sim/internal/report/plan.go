@@ -1,0 +1,168 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/planning"
+)
+
+// toldPlan is a plan with its answer in words.
+type toldPlan struct {
+	// Answer has the answer first, and then what else a reader should know.
+	Answer []string `json:"answer"`
+	*planning.Plan
+}
+
+// PlanJSON writes a plan as one object.
+func PlanJSON(w io.Writer, p *planning.Plan) error { return indentedJSON(w, toldPlan{answer(p), p}) }
+
+// PlanTable writes a plan for a terminal: every setting that was tried, and then the answer.
+func PlanTable(w io.Writer, p *planning.Plan) error {
+	t := newTerminal(w)
+	title := fmt.Sprintf("%s: tried %d of %s", p.Name, len(p.Points), count(p.Settings, "setting"))
+	if p.Seeds > 1 {
+		title += fmt.Sprintf(", each goal under the worst of %d seeds", p.Seeds)
+	}
+	t.linef("%s", title)
+	t.blank()
+	t.table(pointRows(p))
+	t.blank()
+	for _, sentence := range answer(p) {
+		t.linef("%s", sentence)
+	}
+	return t.flush()
+}
+
+func pointRows(p *planning.Plan) [][]string {
+	type column struct {
+		title string
+		cell  func(*planning.Point) string
+	}
+	var columns []column
+	for a, path := range p.Vary {
+		columns = append(columns, column{path, func(point *planning.Point) string { return point.Values[a] }})
+	}
+	columns = append(columns, column{"GPUS", func(point *planning.Point) string { return fmt.Sprint(point.GPUs) }})
+	if slices.ContainsFunc(p.Points, func(point *planning.Point) bool { return point.HourlyCost > 0 }) {
+		columns = append(columns, column{"COST AN HOUR", func(point *planning.Point) string { return money(point.HourlyCost) }})
+	}
+	for _, figure := range []planning.Figure{planning.Use, planning.MeanWait, planning.MaxWait} {
+		columns = append(columns, column{strings.ToUpper(figure.Title), func(point *planning.Point) string {
+			return amount(figure.Unit, figure.Of(point.Summary))
+		}})
+	}
+	for g, goal := range p.Goals {
+		columns = append(columns, column{goal.Text, func(point *planning.Point) string { return measured(goal, point.Goals[g]) }})
+	}
+	columns = append(columns, column{"", func(point *planning.Point) string {
+		switch {
+		case point == p.Best:
+			return "meets, cheapest"
+		case point.Met:
+			return "meets"
+		case point == p.Closest:
+			return "misses, closest"
+		}
+		return "misses"
+	}})
+
+	rows := make([][]string, 1+len(p.Points))
+	for _, c := range columns {
+		rows[0] = append(rows[0], c.title)
+		for i, point := range p.Points {
+			rows[1+i] = append(rows[1+i], c.cell(point))
+		}
+	}
+	return rows
+}
+
+// measured writes a goal's figure, exactly where rounding would make a miss look like the limit.
+func measured(goal planning.Goal, m planning.Measure) string {
+	text := amount(goal.Unit, m.Value)
+	switch {
+	case m.CannotStart > 0:
+		return count(m.CannotStart, "job") + " cannot start"
+	case m.Met || text != amount(goal.Unit, goal.Limit):
+		return text
+	case goal.Unit == planning.Seconds:
+		return exactTime(int64(math.Ceil(m.Value)))
+	case goal.Unit == planning.Ratio:
+		return fmt.Sprintf("%.3f%%", 100*m.Value)
+	}
+	return fmt.Sprintf("%.3f", m.Value)
+}
+
+func answer(p *planning.Plan) []string {
+	if p.Best == nil {
+		sentences := []string{fmt.Sprintf("No setting that was tried meets the goals. The closest is %s.", priced(p, p.Closest))}
+		for _, blocker := range p.Blockers {
+			sentences = append(sentences, blocked(p, blocker)...)
+		}
+		return sentences
+	}
+	var figures []string
+	for g, goal := range p.Goals {
+		figures = append(figures, fmt.Sprintf("%s holds at %s", goal.Text, measured(goal, p.Best.Goals[g])))
+	}
+	sentences := []string{fmt.Sprintf("The cheapest setting that meets the goals is %s.", priced(p, p.Best)), strings.Join(figures, "; ") + "."}
+	var dearer []string
+	for _, point := range p.Relapses() {
+		dearer = append(dearer, strings.Join(p.Overrides(point), " "))
+	}
+	if len(dearer) > 0 {
+		sentences = append(sentences, fmt.Sprintf("The margin is thin: a larger cluster misses a goal again at %s.", few(dearer)))
+	}
+	if !slices.ContainsFunc(p.Points, func(point *planning.Point) bool { return !point.Met }) {
+		sentences = append(sentences, "Every setting that was tried meets the goals, so one outside these values may be cheaper.")
+	}
+	return sentences
+}
+
+func priced(p *planning.Plan, point *planning.Point) string {
+	price := count(point.GPUs, "GPU")
+	if point.HourlyCost > 0 {
+		price += ", " + money(point.HourlyCost) + " an hour"
+	}
+	return fmt.Sprintf("%s (%s)", strings.Join(p.Overrides(point), " "), price)
+}
+
+// remedies says what to do about the commonest reason for waiting.
+var remedies = map[framework.Reason]string{
+	framework.ReasonLimit:     " for a queue's limit, which more nodes do not lift: raise its capability",
+	framework.ReasonFull:      " for a full cluster: allow more nodes of the kind that they need",
+	framework.ReasonFragments: " for enough free GPUs on the right nodes: allow more nodes of the kind that they need",
+	framework.ReasonHeld:      " for room that was held for other jobs: allow more nodes, or hold them later",
+	framework.ReasonQueue:     " for their queue to open",
+}
+
+func blocked(p *planning.Plan, b planning.Blocker) []string {
+	goal, m := p.Goals[b.Goal], p.Closest.Goals[b.Goal]
+	var sentences []string
+	if job := b.CannotStart; job != nil {
+		sentences = append(sentences, fmt.Sprintf("%s fails there because %s, such as %s (%s).", goal.Text, measured(goal, m), job.Name, job.Reason))
+	} else {
+		sentences = append(sentences, fmt.Sprintf("%s fails there at %s.", goal.Text, measured(goal, m)))
+	}
+	if b.MetBy != nil {
+		var others []string
+		for g, other := range b.MetBy.Goals {
+			if !other.Met {
+				others = append(others, fmt.Sprintf("%s fails at %s", p.Goals[g].Text, measured(p.Goals[g], other)))
+			}
+		}
+		return append(sentences, fmt.Sprintf("The goals conflict: it holds with %s, where %s.", priced(p, b.MetBy), strings.Join(others, " and ")))
+	}
+	if late := b.Late; late != nil {
+		sentences = append(sentences,
+			fmt.Sprintf("Of %s that wait longer than %s, %d in queue %s wait%s.", count(late.Jobs, "job"), roundTime(goal.Limit),
+				late.Most, late.Queue, cmp.Or(remedies[framework.Reason(late.Reason)], " for one reason")),
+			fmt.Sprintf("For an example, see: sim explain FILE %s --set %s", late.Example, strings.Join(p.Overrides(p.Closest), " --set ")))
+	}
+	return sentences
+}

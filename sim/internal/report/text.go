@@ -1,0 +1,111 @@
+// Package report writes results for people and for other programs. Whatever a user named stays text in every format.
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/gpuqueue/gpuqueue/internal/units"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/planning"
+)
+
+// Printable returns text with what a terminal would obey, such as an escape, a tab or a line break, spelt out.
+func Printable(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// terminal writes lines and tables, all through Printable. A write error is kept until flush.
+type terminal struct{ out *bufio.Writer }
+
+func newTerminal(w io.Writer) terminal { return terminal{bufio.NewWriter(w)} }
+
+func (t terminal) linef(format string, args ...any) {
+	fmt.Fprintln(t.out, Printable(fmt.Sprintf(format, args...)))
+}
+
+func (t terminal) blank() { fmt.Fprintln(t.out) }
+
+func (t terminal) table(rows [][]string) {
+	var aligned strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(columns, Printable(cell), "\t")
+		}
+		fmt.Fprintln(columns)
+	}
+	columns.Flush()
+	for line := range strings.Lines(aligned.String()) {
+		fmt.Fprintln(t.out, strings.TrimRight(line, " \n"))
+	}
+}
+
+func (t terminal) flush() error { return t.out.Flush() }
+
+func exactTime(seconds int64) string { return units.FormatSeconds(framework.Seconds(seconds)) }
+
+// roundTime writes a time to its two largest units, such as "1d2h".
+func roundTime(seconds float64) string {
+	step := 1.0
+	switch {
+	case seconds >= float64(framework.Day):
+		step = float64(framework.Hour)
+	case seconds >= float64(framework.Hour):
+		step = float64(framework.Minute)
+	}
+	return exactTime(int64(math.Round(seconds/step) * step))
+}
+
+// amount writes a figure to the precision that a reader can use.
+func amount(unit planning.Unit, value float64) string {
+	switch unit {
+	case planning.Seconds:
+		return roundTime(value)
+	case planning.Ratio:
+		return fmt.Sprintf("%.1f%%", 100*value)
+	default:
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0")
+	}
+}
+
+func money(value float64) string { return strings.TrimSuffix(fmt.Sprintf("%.2f", value), ".00") }
+
+// count writes "1 job" or "2 jobs".
+func count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// few lists names, and only counts those past the first several.
+func few(names []string) string {
+	const most = 8
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// figureTitles returns a table's heading: the given cells, and then every figure's title.
+func figureTitles(first ...string) []string {
+	for _, figure := range planning.Figures {
+		first = append(first, strings.ToUpper(figure.Title))
+	}
+	return first
+}
