@@ -52,7 +52,7 @@ func (s Spec) Build() (*vcbatch.Job, error) {
 	}
 	job = job.DeepCopy()
 	jobspec.Default(job)
-	mistakes := validate.Job(job)
+	mistakes := append(validate.Job(job), validate.ServiceName(job)...)
 	if len(mistakes) == 0 {
 		mistakes = writeShape(job)
 	}

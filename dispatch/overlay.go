@@ -12,10 +12,14 @@ import (
 func (p Pod) over(base Pod) Pod {
 	// What p says of a resource, in any field, outranks all that base says of it.
 	stated := merged(p.Resources, p.shorthand())
-	for _, side := range []*map[string]string{&base.Requests, &base.Limits} {
+	gpu := cmp.Or(p.GPUResource, base.gpuResource())
+	if p.GPUs == nil && merged(p.Resources, p.Requests, p.Limits)[gpu] != "" {
+		base.GPUs = nil
+	}
+	for _, side := range []*map[string]string{&base.Resources, &base.Requests, &base.Limits} {
 		*side = maps.Clone(*side)
 		maps.DeleteFunc(*side, func(name, _ string) bool {
-			return stated[name] != "" || p.GPUs != nil && name == Pod{GPUResource: cmp.Or(p.GPUResource, base.GPUResource)}.gpuResource()
+			return stated[name] != "" || p.GPUs != nil && name == gpu
 		})
 	}
 	return Pod{

@@ -99,14 +99,19 @@ func literals(words []string) (escaped []string) {
 
 func (p Pod) gpuResource() string { return cmp.Or(p.GPUResource, annotation.GPU) }
 
+func (p Pod) hasGPUs() bool {
+	written := merged(p.Resources, p.Requests, p.Limits)[p.gpuResource()]
+	return ptr.Deref(p.GPUs, 0) != 0 || written != "" && written != "0"
+}
+
 // shorthand returns the resources that have fields of their own, by name.
 func (p Pod) shorthand() map[string]string {
 	amounts := map[string]string{"cpu": p.CPU, "memory": p.Memory}
 	if gpus := ptr.Deref(p.GPUs, 0); gpus != 0 {
 		amounts[p.gpuResource()] = strconv.Itoa(gpus)
-		if rdma := ptr.Deref(p.RDMA, 0); rdma != 0 {
-			amounts[cmp.Or(p.RDMAResource, "rdma/rdma_shared_device_a")] = strconv.Itoa(rdma)
-		}
+	}
+	if rdma := ptr.Deref(p.RDMA, 0); rdma != 0 && p.hasGPUs() {
+		amounts[cmp.Or(p.RDMAResource, "rdma/rdma_shared_device_a")] = strconv.Itoa(rdma)
 	}
 	maps.DeleteFunc(amounts, func(_, amount string) bool { return amount == "" })
 	return amounts

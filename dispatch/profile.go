@@ -1,8 +1,8 @@
 package dispatch
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -16,16 +16,15 @@ import (
 type Profile struct {
 	Settings
 	Pod
-	// CPUOnly is laid over Pod for a job that asks for no GPUs.
+	// CPUOnly is laid over Pod for a job that asks for no GPUs. Such a job also ignores the profile's GPUModels.
 	CPUOnly Pod `json:"cpuOnly,omitzero"`
 }
 
 // Apply returns the job with its gaps filled from the profile, the way that a [Role]'s are from its job.
 func (p *Profile) Apply(job Spec) Spec {
 	defaults := p.Pod
-	gpus := cmp.Or(job.GPUs, p.GPUs)
-	hasGPUs := func(role Role) bool { return ptr.Deref(cmp.Or(role.GPUs, gpus), 0) != 0 }
-	if !slices.ContainsFunc(either(job.Roles, []Role{{}}), hasGPUs) {
+	hasGPUs := func(role Role) bool { return role.over(job.Pod.over(p.Pod)).hasGPUs() }
+	if !slices.ContainsFunc(job.Roles, hasGPUs) && (len(job.Roles) > 0 || !hasGPUs(Role{})) {
 		defaults.GPUModels = nil
 		defaults = p.CPUOnly.over(defaults)
 	}
@@ -85,7 +84,7 @@ func (p *Profile) check(layers []yamlfile.Node) (problems yamlfile.Problems) {
 		for _, mistake := range invalid.Errors {
 			if !seen[mistake.Error()] {
 				seen[mistake.Error()] = true
-				problems = append(problems, lastToSet(layers, trial.section+profilePath(mistake.Field)).Problemf("%s", mistake.ErrorBody()))
+				problems = append(problems, lastToSet(layers, trial.section, profilePath(mistake.Field)).Problemf("%s", mistake.ErrorBody()))
 			}
 		}
 	}
@@ -103,11 +102,14 @@ func profilePath(path string) string {
 	return path
 }
 
-func lastToSet(layers []yamlfile.Node, path string) yamlfile.Node {
-	for _, layer := range slices.Backward(layers[1:]) {
-		if node := layer.Find(path); node.Exists() {
-			return node
+// lastToSet finds the value at a path below section, which for a resource's name may be in any of the lists of resources.
+func lastToSet(layers []yamlfile.Node, section, path string) yamlfile.Node {
+	for _, layer := range slices.Backward(layers) {
+		for _, form := range []string{"%s", "resources[%s]", "requests[%s]", "limits[%s]"} {
+			if node := layer.Find(section + fmt.Sprintf(form, path)); node.Exists() {
+				return node
+			}
 		}
 	}
-	return layers[0].Find(path)
+	return layers[0].Find(section + path)
 }

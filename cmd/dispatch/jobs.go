@@ -75,6 +75,9 @@ func (f *jobFlags) checkCombination(command []string) (err error) {
 		if len(f.values) > 0 {
 			return errors.New("--set fills in a template; name one with --file")
 		}
+		if len(command) > 0 && slices.Contains(manifestExtensions, strings.TrimPrefix(path.Ext(command[0]), ".")) {
+			return fmt.Errorf("%q is not a command; for a manifest, write --file before it", command[0])
+		}
 		return nil
 	}
 	if len(command) > 0 {

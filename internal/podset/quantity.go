@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -20,7 +21,8 @@ func ParseQuantity(text string) (resource.Quantity, error) {
 		return resource.Quantity{}, errOutOfRange
 	}
 	amount, err := resource.ParseQuantity(text)
-	if err != nil {
+	// The parser reads a bare unit, such as "Gi", as zero.
+	if err != nil || !strings.ContainsAny(text, "0123456789") {
 		return resource.Quantity{}, fmt.Errorf("%q is not a quantity; write it like 8, 500m or 64Gi", text)
 	}
 	if amount.Sign() < 0 || amount.CmpInt64(maxAmount) > 0 {

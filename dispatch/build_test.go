@@ -1,0 +1,171 @@
+package dispatch_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/yaml"
+	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
+
+	"github.com/gpuqueue/gpuqueue/dispatch"
+	"github.com/gpuqueue/gpuqueue/internal/annotation"
+	"github.com/gpuqueue/gpuqueue/internal/jobspec"
+	"github.com/gpuqueue/gpuqueue/internal/podset"
+)
+
+func mustBuild(t *testing.T, spec dispatch.Spec) *vcbatch.Job {
+	t.Helper()
+	spec.Name, spec.Image = "train", "trainer"
+	job, err := spec.Build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return job
+}
+
+func equalsYAML[T any](t *testing.T, got T, text string) {
+	t.Helper()
+	var want T
+	if err := yaml.UnmarshalStrict([]byte(text), &want); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestGangs(t *testing.T) {
+	eight := dispatch.Pod{GPUs: ptr.To(8)}
+	for name, c := range map[string]struct {
+		spec    dispatch.Spec
+		tasks   string // name:minimum/replicas x GPUs
+		plugins string
+		effect  jobspec.Effect
+	}{
+		"one pod": {dispatch.Spec{}, "worker:1/1x0", "null", jobspec.RestartsJob},
+		"a rigid gang is set up for PyTorch": {dispatch.Spec{Replicas: 4, Pod: eight}, "leader:1/1x8 worker:3/3x8",
+			"{env: [], svc: [], pytorch: [--master=leader, --worker=worker, --port=23456]}", jobspec.RestartsJob},
+		"an elastic gang runs on": {dispatch.Spec{Replicas: 4, MinAvailable: 2, Pod: eight}, "worker:2/4x8", "{env: [], svc: []}", jobspec.NoPolicy},
+		"no framework": {dispatch.Spec{Replicas: 2, Settings: dispatch.Settings{Framework: dispatch.NoFramework, Plugins: map[string][]string{"ssh": nil}}},
+			"worker:2/2x0", "{env: [], svc: [], ssh: []}", jobspec.RestartsJob},
+		"the job's own arguments come last": {dispatch.Spec{Replicas: 2, Settings: dispatch.Settings{Plugins: map[string][]string{"pytorch": {"--port=1"}}}},
+			"leader:1/1x0 worker:1/1x0", "{env: [], svc: [], pytorch: [--master=leader, --worker=worker, --port=23456, --port=1]}", jobspec.RestartsJob},
+		"fewer GPUs than a pod holds": {dispatch.Spec{TotalGPUs: 2, Pod: eight}, "worker:1/1x2", "null", jobspec.RestartsJob},
+		"GPUs spread over pods":       {dispatch.Spec{TotalGPUs: 24, MinAvailable: 1, Pod: eight}, "worker:1/3x8", "{env: [], svc: []}", jobspec.NoPolicy},
+		"roles inherit, and may ask for none": {dispatch.Spec{Pod: eight, Roles: []dispatch.Role{
+			{Name: "ps", Pod: dispatch.Pod{GPUs: ptr.To(0)}}, {Name: "worker", Replicas: 4, MinAvailable: ptr.To[int32](2)},
+		}}, "ps:1/1x0 worker:2/4x8", "{env: [], svc: []}", jobspec.NoPolicy},
+		"an empty list turns the policies off": {dispatch.Spec{Settings: dispatch.Settings{Policies: []vcbatch.LifecyclePolicy{}}}, "worker:1/1x0", "null", jobspec.NoPolicy},
+	} {
+		t.Run(name, func(t *testing.T) {
+			job := mustBuild(t, c.spec)
+			gang, err := podset.Decode(job.Annotations[annotation.Shape])
+			if diff := cmp.Diff(jobspec.Gang(job), gang); err != nil || diff != "" {
+				t.Errorf("the shape is not the job's: %v\n%s", err, diff)
+			}
+			var tasks []string
+			for _, set := range gang.Sets {
+				gpus := set.Requests[annotation.GPU]
+				tasks = append(tasks, fmt.Sprintf("%s:%d/%dx%d", set.Name, set.Min, set.Replicas, gpus.Value()))
+			}
+			if got := strings.Join(tasks, " "); got != c.tasks {
+				t.Errorf("got tasks %s, want %s", got, c.tasks)
+			}
+			equalsYAML(t, job.Spec.Plugins, c.plugins)
+			job.Status.RetryCount = 20
+			if got := jobspec.OnEviction(job); got != c.effect {
+				t.Errorf("an eviction has effect %d, want %d", got, c.effect)
+			}
+			admitted := jobspec.MinResources(job, nil)[annotation.GPU]
+			if _, needed := gang.Amount(annotation.GPU); admitted.Value() != needed {
+				t.Errorf("admission sees %d GPUs of %d", admitted.Value(), needed)
+			}
+		})
+	}
+}
+
+func TestTextReachesTheContainer(t *testing.T) {
+	job := mustBuild(t, dispatch.Spec{Pod: dispatch.Pod{
+		Shell: []string{"sh", "-c"}, Command: []string{"echo", "$$", "$(date)", "$HOME"}, Env: map[string]string{"A": "$(B)"},
+	}})
+	container := job.Spec.Tasks[0].Template.Spec.Containers[0]
+	equalsYAML(t, container.Command, `[sh, -c, "echo $$$$ $$(date) $HOME"]`)
+	equalsYAML(t, container.Env, `[{name: A, value: "$$(B)"}]`)
+}
+
+func TestModelsNarrowEveryAffinityTerm(t *testing.T) {
+	const zones = `nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
+  {matchExpressions: [{key: a, operator: Exists}%s]}, {matchExpressions: [{key: b, operator: Exists}%[1]s]}]}}`
+	var affinity *corev1.Affinity
+	if err := yaml.Unmarshal(fmt.Appendf(nil, zones, ""), &affinity); err != nil {
+		t.Fatal(err)
+	}
+	job := mustBuild(t, dispatch.Spec{Pod: dispatch.Pod{
+		GPUModels: []string{"A100", "H100"}, Affinity: affinity, NodeSelector: map[string]string{annotation.GPUModel: "L4", "disk": "ssd"},
+	}})
+	pod := job.Spec.Tasks[0].Template.Spec
+	equalsYAML(t, pod.Affinity, fmt.Sprintf(zones, ", {key: nvidia.com/gpu.product, operator: In, values: [A100, H100]}"))
+	equalsYAML(t, pod.NodeSelector, "{disk: ssd}")
+	equalsYAML(t, affinity, fmt.Sprintf(zones, ""))
+}
+
+func TestBuildMistakes(t *testing.T) {
+	for want, c := range map[string]struct {
+		change func(*dispatch.Spec)
+		built  bool
+	}{
+		"needs an image":                 {change: func(s *dispatch.Spec) { s.Image = "" }},
+		"64 means 64 bytes; write 64Gi":  {change: func(s *dispatch.Spec) { s.Memory = "64" }},
+		"write 512Gi or 512Mi":           {change: func(s *dispatch.Spec) { s.ShmSize = "512m" }},
+		`"eight" is not a quantity`:      {change: func(s *dispatch.Spec) { s.CPU = "eight" }},
+		"between 0 and":                  {change: func(s *dispatch.Spec) { s.GPUs = ptr.To(-1) }},
+		"timeLimit":                      {change: func(s *dispatch.Spec) { s.TimeLimit = -time.Hour }},
+		"does not divide into pods of 8": {change: func(s *dispatch.Spec) { s.TotalGPUs, s.GPUs = 12, ptr.To(8) }},
+		"for each role":                  {change: func(s *dispatch.Spec) { s.Replicas, s.Roles = 2, []dispatch.Role{{Name: "a"}} }},
+		"a leader of one pod": {change: func(s *dispatch.Spec) {
+			s.Framework, s.Roles = dispatch.PyTorch, []dispatch.Role{{Name: "a", Replicas: 2}}
+		}},
+		"the logging sidecar needs":        {change: func(s *dispatch.Spec) { s.Logging.ConfigMap = "logs" }},
+		"at most the number of replicas":   {func(s *dispatch.Spec) { s.Replicas, s.MinAvailable = 2, 3 }, true},
+		"the limit is 100000":              {func(s *dispatch.Spec) { s.Replicas = 1 << 30 }, true},
+		"also names the job's Service":     {func(s *dispatch.Spec) { s.Name, s.Replicas = "7b", 2 }, true},
+		"relative path without '..'":       {func(s *dispatch.Spec) { s.Storage = dispatch.Storage{PVC: "code", SubPath: "../other"} }, true},
+		"metadata.labels: Invalid value: ": {func(s *dispatch.Spec) { s.Labels = map[string]string{"a": "b,c=d"} }, true},
+	} {
+		spec := dispatch.Spec{Name: "train", Pod: dispatch.Pod{Image: "trainer"}}
+		c.change(&spec)
+		job, err := spec.Build()
+		var invalid *dispatch.InvalidError
+		if !errors.As(err, &invalid) || !strings.Contains(err.Error(), want) || (job != nil) != c.built {
+			t.Errorf("got %v (built: %t), want %q", err, job != nil, want)
+		}
+	}
+}
+
+func ExampleSpec_Build() {
+	job, err := dispatch.Spec{
+		Name:      "pretrain",
+		Replicas:  4,
+		TimeLimit: 6 * time.Hour,
+		Settings:  dispatch.Settings{Queue: "research"},
+		Pod:       dispatch.Pod{Image: "trainer:1", Command: []string{"python", "train.py"}, GPUs: ptr.To(8), Memory: "512Gi"},
+	}.Build()
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println("needs", job.Spec.MinAvailable, "pods for", job.Spec.RunningEstimate.Duration)
+	for _, task := range job.Spec.Tasks {
+		fmt.Println(task.Name, task.Replicas)
+	}
+	// Output:
+	// needs 4 pods for 6h0m0s
+	// leader 1
+	// worker 3
+}
