@@ -77,7 +77,7 @@ func optionalBool(into **bool) parsed {
 
 func duration(set func(time.Duration)) parsed {
 	return parsed{"duration", func(text string) error {
-		d, err := time.ParseDuration(text)
+		d, err := yamlfile.ParseDuration(text)
 		set(d)
 		return err
 	}}
