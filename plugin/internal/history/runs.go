@@ -10,12 +10,10 @@ import (
 )
 
 const (
-	// maxSamples is how many of a kind's latest runs are remembered.
-	maxSamples = 64
 	// maxKinds is how many kinds are remembered. Past it, the half that ran longest ago is forgotten.
-	maxKinds = 4096
-	// anySize and anyLimit stand for all of a user's jobs.
-	anySize, anyLimit = -1, -1
+	maxKinds = 1 << 15
+	// maxRuns is the count of one kind's runs at which all of them are halved, so that old habits fade.
+	maxRuns = 4096
 )
 
 // Kind is a set of jobs that are expected to run about as long as each other.
@@ -35,39 +33,46 @@ func KindOf(queue, user string, gpus int64, limit framework.Seconds) Kind {
 	return kind
 }
 
-// Wider returns the kind that has all of the same user's jobs.
-func (k Kind) Wider() Kind { return Kind{k.Queue, k.User, anySize, anyLimit} }
+// everyKind stands for all jobs.
+var everyKind = Kind{GPUs: -1}
 
-// Runs is the latest run times of one kind.
+// submitter stands for all of one user's jobs that declare a limit.
+func (k Kind) submitter() Kind { return Kind{Queue: k.Queue, User: k.User, GPUs: -1, Limit: -1} }
+
+// Runs counts the finished runs of one kind.
 type Runs struct {
-	// latest is oldest first, and sorted is the same by length.
-	latest, sorted []framework.Seconds
-	sum            framework.Seconds
-	// Overrun is how far past their limits the runs have lately gone, as a ratio. It is at least 1.
-	Overrun float64
+	ended [bands]int32
+	total int32
+	// overrun is how far past their limits the runs have lately gone, as a ratio. It is at least 1.
+	overrun float64
 	used    int64
 }
 
-// Record notes a finished run.
-func (h *History) Record(kind Kind, ran, limit framework.Seconds) {
-	if len(h.runs) >= maxKinds {
+// Record notes a finished run. It reports whether that has changed what is known of other kinds than its own, and than
+// the whole cluster.
+func (h *History) Record(kind Kind, ran, limit framework.Seconds) (others bool) {
+	if others = len(h.runs) >= maxKinds; others {
 		for _, stale := range h.kindsByUse()[maxKinds/2:] {
 			delete(h.runs, stale)
 		}
 	}
-	for _, k := range [...]Kind{kind, kind.Wider()} {
-		runs := h.runsFor(k)
-		runs.add(ran)
-		if limit > 0 {
-			runs.Overrun += (max(1, float64(ran)/float64(limit)) - runs.Overrun) / 2
+	h.runsFor(kind).add(ran)
+	h.runsFor(everyKind).add(ran)
+	if limit > 0 {
+		// A few seconds over is a limit kept, not broken.
+		ratio := max(1, float64(ran-framework.Minute)/float64(limit))
+		if user := h.runs[kind.submitter()]; ratio > 1 || user != nil {
+			user = h.runsFor(kind.submitter())
+			user.overrun += (min(ratio, maxOverrun) - user.overrun) / 2
 		}
 	}
+	return others
 }
 
 func (h *History) runsFor(kind Kind) *Runs {
 	runs := h.runs[kind]
 	if runs == nil {
-		runs = &Runs{Overrun: 1}
+		runs = &Runs{overrun: 1}
 		h.runs[kind] = runs
 	}
 	h.recorded++
@@ -81,24 +86,21 @@ func (h *History) kindsByUse() []Kind {
 }
 
 func (r *Runs) add(ran framework.Seconds) {
-	if len(r.latest) == maxSamples {
-		at, _ := slices.BinarySearch(r.sorted, r.latest[0])
-		r.sorted = slices.Delete(r.sorted, at, at+1)
-		r.sum -= r.latest[0]
-		r.latest = slices.Delete(r.latest, 0, 1)
+	r.ended[bandOf(ran)]++
+	if r.total++; r.total < maxRuns {
+		return
 	}
-	at, _ := slices.BinarySearch(r.sorted, ran)
-	r.latest, r.sorted = append(r.latest, ran), slices.Insert(r.sorted, at, ran)
-	r.sum += ran
+	r.total = 0
+	for b := range r.ended {
+		r.ended[b] -= r.ended[b] / 2
+		r.total += r.ended[b]
+	}
 }
 
-// Runs returns what is known of a kind, or nil.
-func (h *History) Runs(kind Kind) *Runs { return h.runs[kind] }
-
-// Mean returns the mean run time.
-func (r *Runs) Mean() framework.Seconds { return r.sum / framework.Seconds(len(r.sorted)) }
-
-// Quantile returns the run time that this part of the runs kept within.
-func (r *Runs) Quantile(part float64) framework.Seconds {
-	return r.sorted[min(len(r.sorted)-1, int(part*float64(len(r.sorted))))]
+// Overrun returns by what ratio the kind's user has lately outrun the limits that they declared. It is at least 1.
+func (h *History) Overrun(kind Kind) float64 {
+	if user := h.runs[kind.submitter()]; user != nil {
+		return user.overrun
+	}
+	return 1
 }

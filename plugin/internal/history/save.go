@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
@@ -16,7 +15,7 @@ const (
 	// The saved form has at most this many bytes of meters, and of runs.
 	meterBytes, runBytes = 100 << 10, 200 << 10
 	// Bounds that no honest figure reaches.
-	maxPast, maxRun, maxOverrun = 1 << 32, 10 * 365 * framework.Day, 1e9
+	maxPast, maxOverrun = 1 << 32, 1000
 )
 
 // saved is the stored form. Its entries are encoded one by one, so that their size can be bounded.
@@ -36,18 +35,19 @@ type savedMeter struct {
 }
 
 type savedRuns struct {
-	Queue   string              `json:"queue"`
-	User    string              `json:"user,omitempty"`
-	GPUs    int64               `json:"gpus"`
-	Limit   int                 `json:"limitBand,omitempty"`
-	Overrun float64             `json:"overrun"`
-	Seconds []framework.Seconds `json:"seconds"`
+	Queue   string  `json:"queue"`
+	User    string  `json:"user,omitempty"`
+	GPUs    int64   `json:"gpus"`
+	Limit   int     `json:"limitBand,omitempty"`
+	Overrun float64 `json:"overrun"`
+	// Ended counts the runs in each band of run time.
+	Ended [bands]int32 `json:"ended"`
 }
 
 // Save encodes the history. Where it would be too large, the lightest users and the stalest kinds are left out.
 func (h *History) Save(now framework.Seconds) []byte {
 	var meters []savedMeter
-	for key, m := range maps.All(h.meters) {
+	for key, m := range h.meters {
 		if past := m.Past(now); past >= 1 {
 			meters = append(meters, savedMeter{key.queue, key.user, past})
 		}
@@ -56,8 +56,9 @@ func (h *History) Save(now framework.Seconds) []byte {
 		return cmp.Or(cmp.Compare(b.Past, a.Past), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.User, b.User))
 	})
 	var runs []savedRuns
-	for _, kind := range h.kindsByUse() {
-		runs = append(runs, savedRuns{kind.Queue, kind.User, kind.GPUs, kind.Limit, h.runs[kind].Overrun, h.runs[kind].latest})
+	kinds := h.kindsByUse()
+	for _, kind := range kinds[:min(len(kinds), runBytes/64)] {
+		runs = append(runs, savedRuns{kind.Queue, kind.User, kind.GPUs, kind.Limit, h.runs[kind].overrun, h.runs[kind].ended})
 	}
 	// Strings and finite numbers always encode.
 	data, _ := json.Marshal(saved[json.RawMessage, json.RawMessage]{formatVersion, StepOf(now), within(meters, meterBytes), within(runs, runBytes)})
@@ -90,7 +91,7 @@ func (h *History) Restore(data []byte) error {
 	if s.At < 0 || s.At > framework.Forever ||
 		slices.ContainsFunc(s.Meters, func(m savedMeter) bool { return m.Past < 0 || m.Past > maxPast }) ||
 		slices.ContainsFunc(s.Runs, func(r savedRuns) bool {
-			return len(r.Seconds) == 0 || slices.Min(r.Seconds) < 0 || slices.Max(r.Seconds) > maxRun || r.Overrun < 1 || r.Overrun > maxOverrun
+			return slices.Min(r.Ended[:]) < 0 || slices.Max(r.Ended[:]) > maxRuns || r.Overrun < 1 || r.Overrun > maxOverrun
 		}) {
 		return errors.New("saved history has a figure that is out of range")
 	}
@@ -102,9 +103,9 @@ func (h *History) Restore(data []byte) error {
 	}
 	for _, r := range slices.Backward(s.Runs) {
 		runs := h.runsFor(Kind{r.Queue, r.User, r.GPUs, r.Limit})
-		*runs = Runs{Overrun: r.Overrun, used: runs.used}
-		for _, ran := range r.Seconds {
-			runs.add(ran)
+		*runs = Runs{ended: r.Ended, overrun: r.Overrun, used: runs.used}
+		for _, count := range r.Ended {
+			runs.total += count
 		}
 	}
 	return nil

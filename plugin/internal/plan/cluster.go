@@ -12,15 +12,17 @@ import (
 
 // cluster is the planner's index of the host's snapshot.
 type cluster struct {
-	fleet   *place.Fleet
-	bare    *place.Fleet // the same nodes, open and empty; made when first needed
-	masks   place.Masks
-	tree    *quota.Tree
-	queues  []*queue // in the host's order
-	entries map[*framework.Job]*entry
-	forms   map[*framework.Shape]*form
-	running int // jobs with placed pods
-	width   int // how many resources there were when the index was built
+	fleet    *place.Fleet
+	bare     *place.Fleet // the same nodes, open and empty; made when first needed
+	masks    place.Masks
+	tree     *quota.Tree
+	queues   []*queue // in the host's order
+	entries  map[*framework.Job]*entry
+	cohorts  map[history.Kind]*cohort
+	everyone *history.Meter
+	forms    map[*framework.Shape]*form
+	running  int // jobs with placed pods
+	width    int // how many resources there were when the index was built
 
 	lost []framework.Resources // each node's part of tree.Lost, where guarantees need it
 
@@ -114,6 +116,7 @@ func (p *Planner) rebuild() {
 	p.cluster = cluster{
 		fleet: place.NewFleet(nodes, names, p.settings.Layout), masks: p.masks, width: names.Len(),
 		entries: make(map[*framework.Job]*entry, len(jobs)), forms: map[*framework.Shape]*form{},
+		cohorts: map[history.Kind]*cohort{}, everyone: p.history.Meter("", "", p.now),
 		promised: roster{seat: inPromised}, elastic: roster{seat: inElastic}, resting: roster{seat: inResting},
 	}
 	p.line, p.touched, p.scratch.tickets = line{}, p.touched[:0], nil
@@ -206,12 +209,32 @@ func (p *Planner) learn(ended []*entry) {
 	slices.SortFunc(ended, compareIdentity)
 	for _, e := range ended {
 		if e.ran && !e.evicted {
-			p.history.Record(e.kind, p.now-e.started, e.limit)
-			e.queue.unsort()
+			p.record(e)
 		}
 		e.ran, e.evicted, e.borrower = false, false, false
+		e.queue.unsort()
+		p.leaveCohort(e)
+		if p.entries[e.job] == e {
+			p.joinCohort(e)
+		}
 	}
 	p.scratch.entries = ended[:0]
+}
+
+func (p *Planner) record(e *entry) {
+	overrun := p.history.Overrun(e.kind)
+	forgot := p.history.Record(e.kind, p.now-e.started, e.limit)
+	if c := p.cohorts[e.kind]; c != nil {
+		c.current = false
+	}
+	if forgot || overrun != p.history.Overrun(e.kind) {
+		for _, c := range p.cohorts {
+			c.current = c.current && !forgot && c.kind.Queue != e.kind.Queue
+		}
+		for _, q := range p.queues {
+			q.unsort()
+		}
+	}
 }
 
 // empty returns the fleet as it would be with nothing on it.

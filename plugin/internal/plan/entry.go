@@ -16,6 +16,8 @@ type entry struct {
 
 	queue     *queue
 	user      *history.Meter
+	cohort    *cohort
+	end       estimate
 	positions [rosters]int32
 	priority  int32
 	protected bool
@@ -46,7 +48,6 @@ type memory struct {
 	// ran is true from the time when it has its minimum, which is started, until it has no pods placed.
 	ran     bool
 	started framework.Seconds
-	end     estimate
 	// evicted means that its run ends early, and so teaches nothing.
 	evicted bool
 	// borrower means that it was lent held room on pain of eviction.
@@ -133,6 +134,7 @@ func (p *Planner) file(e *entry) (ended bool) {
 	if short := placed && done == 0 && e.form != nil; short != e.short {
 		e.short, e.shortSince = short, p.now
 	}
+	defer p.joinCohort(e)
 	if e.form == nil {
 		e.promise, e.hold, e.tries = promise{}, nil, 0
 		if placed && !e.ran {
@@ -187,6 +189,7 @@ func (p *Planner) account(e *entry, sign int64) {
 	p.tree.Charge(q.account, e.charge, e.protected, sign)
 	q.meter.Add(sign*e.load, p.now)
 	e.user.Add(sign*e.load, p.now)
+	p.everyone.Add(sign*e.load, p.now)
 	q.countRunning(e.priority, int(sign))
 	p.running += int(sign)
 }

@@ -53,6 +53,10 @@ func (p *Planner) forecast(h *hold) bool {
 	}
 	if result == placed {
 		h.seats = append(h.seats[:0], seats...)
+		if h.start != start || h.step != p.step || h.terms == 0 {
+			p.terms++
+			h.terms = p.terms
+		}
 		h.start, h.step, h.stale = start, p.step, false
 		h.sure = !slices.ContainsFunc(endings[left:], func(ended ending) bool {
 			return !ended.entry.end.declared && slices.ContainsFunc(ended.entry.uses, h.covers)

@@ -34,6 +34,8 @@ type form struct {
 	// roomy is what mightFit said when the fleet had this version.
 	roomy   bool
 	roomyAt int
+	// roomyUnheld is what it said before this plan held anything.
+	roomyUnheld bool
 }
 
 // mix is a number of pods for each role.

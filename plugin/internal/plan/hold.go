@@ -22,6 +22,8 @@ type hold struct {
 	sure bool
 	// elsewhere is how many of its pods had room on other nodes when that was last counted.
 	elsewhere int
+	// terms is the same for as long as it lends to the same jobs.
+	terms int
 	// stale asks for a new forecast.
 	stale bool
 	since framework.Seconds
@@ -56,7 +58,7 @@ func (p *Planner) mayHold(ln *lane, due framework.Seconds) bool {
 		if h.keepsNodes {
 			rivals++
 		}
-		if rivals == holdsPerPool || h.entry.queue == ln.queue {
+		if rivals == holdsPerPool || h.entry.queue == ln.queue && !h.keepsNodes {
 			return false
 		}
 	}
@@ -78,7 +80,6 @@ func (p *Planner) holdFor(e *entry) {
 	if h == nil {
 		h = &hold{entry: e, since: p.now, counted: p.now, stale: true}
 	}
-	idledBefore := h.idled > 0
 	h.idled += h.idle * int64(p.now-h.counted)
 	h.counted = p.now
 	if h.stale || h.step != p.step || !p.stillBest(h) {
@@ -101,11 +102,8 @@ func (p *Planner) holdFor(e *entry) {
 	h.serial, e.paused = p.serial, false
 	p.holds = append(p.holds, h)
 	p.impose(h)
-	if h.idle > 0 && h.idled == 0 {
-		h.idled = 1
-	}
-	if e.hold == nil || idledBefore != (h.idled > 0) {
-		p.reconsider(e)
+	if e.hold == nil && p.settings.EvictBorrowers {
+		p.wakeAt(p.now + 1)
 	}
 	e.hold = h
 }
@@ -128,9 +126,6 @@ func (p *Planner) dropLostHolds() {
 	for _, h := range p.scratch.before {
 		if e := h.entry; h.serial != p.serial && e.hold == h {
 			e.hold = nil
-			if e.class != nil {
-				p.reconsider(e)
-			}
 		}
 	}
 }

@@ -1,33 +1,51 @@
 package plan
 
 import (
+	"math"
 	"slices"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 )
 
-// mightBorrow is a quick test for whether holds could lend enough to a job that runs so long at most.
-func (p *Planner) mightBorrow(f *form, longest framework.Seconds) bool {
-	var lent int64
-	for _, h := range p.holds {
-		if p.settings.EvictBorrowers || p.endsInTime(h, longest) {
-			if h.quota != nil || f.gpus == 0 {
-				return true
-			}
-			lent += h.idle
-		}
-	}
-	if lent == 0 {
+// mightBorrow is a quick test for whether holds could lend enough to the class, or with none to any of the lane.
+func (p *Planner) mightBorrow(ln *lane, c *class) bool {
+	f := ln.form
+	if len(p.holds) == 0 || f.gpus > 0 && !f.roomyUnheld {
 		return false
 	}
-	for _, pool := range f.pools {
-		lent += p.fleet.Pools[pool].Free
+	for i, h := range p.holds {
+		if h.idle == 0 && h.quota == nil && f.gpus > 0 {
+			continue
+		}
+		refused := &ln.refusedBy[i%len(ln.refusedBy)]
+		switch {
+		case p.settings.EvictBorrowers:
+			return true
+		case *refused == h.terms:
+		case c != nil:
+			if p.lends(h, c) {
+				return true
+			}
+		case slices.ContainsFunc(ln.classes, func(c *class) bool { return p.lends(h, c) }):
+			return true
+		default:
+			*refused = h.terms
+		}
 	}
-	return lent >= f.gpus
+	return false
 }
 
-func (p *Planner) endsInTime(h *hold, longest framework.Seconds) bool {
-	return p.now+longest <= h.start
+// lends reports whether the class's first job may use the hold's room: it must end in time, or is expected to delay the
+// held job so little that this costs less than its class's waiting.
+func (p *Planner) lends(h *hold, c *class) bool {
+	e := c.head()
+	limit := p.believed(e)
+	if p.now+limit <= h.start {
+		return true
+	}
+	left, curve := max(0, h.start-p.step), p.curveOf(e.cohort)
+	delay := curve.MeanUpTo(min(limit, left+2*framework.Day)) - curve.MeanUpTo(min(limit, left))
+	return delay <= lendPart*(float64(left)+lendSlack)*math.Sqrt(c.backlog()/max(1, float64(h.entry.form.load)/gpuLoad))
 }
 
 // borrow starts the job on held room: because it should end in time, because the hold must yield to what its queue is
@@ -36,8 +54,7 @@ func (p *Planner) borrow(e *entry) bool {
 	if len(p.holds) == 0 {
 		return false
 	}
-	longest := e.class.longest
-	lends := func(h *hold) bool { return p.endsInTime(h, longest) || p.yields(h, e) }
+	lends := func(h *hold) bool { return p.lends(h, e.class) || p.yields(h, e) }
 	if p.startOn(e, lends) {
 		return true
 	}

@@ -21,8 +21,10 @@ type lane struct {
 	classes  []*class
 	sortedAt framework.Seconds
 	sorted   bool
-	// shortest and firstDue are the least of its classes'.
-	shortest, firstDue framework.Seconds
+	// firstDue is when the first of its classes is due a hold.
+	firstDue framework.Seconds
+	// refusedBy has the terms of holds that lend to none of its classes, as long as it stays sorted.
+	refusedBy [2 * holdsPerPool]int
 	// never is true if its jobs could not start even on the empty cluster.
 	never bool
 	// tried counts the classes at its front that this plan is done with.
@@ -75,10 +77,10 @@ func (l *line) add(p *Planner, e *entry) {
 			e.queue.lanes = append(e.queue.lanes, ln)
 		}
 		ln.classes = append(ln.classes, c)
-		ln.sorted = false
 	} else if compareAge(e, c.jobs[len(c.jobs)-1]) < 0 {
-		c.unsorted, ln.sorted = true, false
+		c.unsorted = true
 	}
+	ln.sorted = false
 	c.jobs, e.class = append(c.jobs, e), c
 }
 
@@ -134,11 +136,12 @@ func (p *Planner) sortLane(ln *lane) {
 	if ln.sorted && ln.sortedAt == p.step {
 		return
 	}
-	ln.sorted, ln.sortedAt, ln.shortest, ln.firstDue = ln.tried == 0, p.step, framework.Forever, framework.Forever
+	ln.sorted, ln.sortedAt, ln.firstDue = ln.tried == 0, p.step, framework.Forever
+	clear(ln.refusedBy[:])
 	rest := ln.classes[ln.tried:]
 	for _, c := range rest {
-		c.prospect = p.prospectOf(c.head())
-		ln.shortest, ln.firstDue = min(ln.shortest, c.longest), min(ln.firstDue, c.due)
+		c.prospect = p.prospectOf(c)
+		ln.firstDue = min(ln.firstDue, c.due)
 	}
 	slices.SortFunc(rest, compareInQueue)
 }
@@ -148,11 +151,13 @@ func (p *Planner) serveLine() {
 	if len(p.line.classes) == 0 {
 		return
 	}
+	p.findEldest()
 	queues, waiting := p.scratch.queues[:0], false
 	for _, q := range p.queues {
 		for _, ln := range q.lanes {
 			if ln.tried = 0; !ln.never {
 				waiting = true
+				ln.form.roomyUnheld = p.mightFit(ln.form)
 				p.sortLane(ln)
 			}
 		}
@@ -201,7 +206,7 @@ func (p *Planner) serve(c *class) {
 // offerOf returns the queue's first class that has a chance, or nil.
 func (p *Planner) offerOf(q *queue) (first *class) {
 	for _, ln := range q.lanes {
-		if ln.never || ln.tried == len(ln.classes) || !p.laneHasChance(ln, ln.shortest, ln.firstDue) {
+		if ln.never || ln.tried == len(ln.classes) || !p.laneHasChance(ln, nil, ln.firstDue) {
 			continue
 		}
 		for ln.tried < len(ln.classes) && !p.hasChance(ln.classes[ln.tried]) {
@@ -214,12 +219,12 @@ func (p *Planner) offerOf(q *queue) (first *class) {
 	return first
 }
 
-func (p *Planner) hasChance(c *class) bool { return p.laneHasChance(c.lane, c.longest, c.due) }
+func (p *Planner) hasChance(c *class) bool { return p.laneHasChance(c.lane, c, c.due) }
 
-// laneHasChance reports whether a turn could be of use to a job of the lane that runs so long and is due a hold then.
-// Once it is false, it stays so for the rest of the plan.
-func (p *Planner) laneHasChance(ln *lane, longest, due framework.Seconds) bool {
+// laneHasChance reports whether a turn could be of use to the class, or with none to any class of the lane, which is
+// due a hold at the given time.
+func (p *Planner) laneHasChance(ln *lane, c *class, due framework.Seconds) bool {
 	f := ln.form
-	return p.mightFit(f) || p.mightBorrow(f, longest) || p.mayHold(ln, due) || p.mayClaim(ln.queue, ln.priority) ||
+	return p.mightFit(f) || p.mightBorrow(ln, c) || p.mayHold(ln, due) || p.mayClaim(ln.queue, ln.priority) ||
 		f.growable >= 0 || p.unplanned(f)
 }

@@ -28,7 +28,14 @@ type Planner struct {
 	version int
 
 	cluster
-	line      line
+	line   line
+	eldest *entry
+	// anyJob is how long jobs run on this cluster, as of the step surveyedAt.
+	anyJob     history.Curve
+	surveyed   bool
+	surveyedAt framework.Seconds
+	// terms counts the forecasts that have changed what a hold lends.
+	terms     int
 	evictions evictionLog
 	moves     []move
 
@@ -81,6 +88,7 @@ func (p *Planner) Plan(ssn framework.Session) {
 	p.serial++
 	p.version++
 
+	p.surveyRuns()
 	p.undo()
 	p.read(ssn.Changes())
 	p.keepPromises()

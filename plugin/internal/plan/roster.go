@@ -8,6 +8,7 @@ const (
 	inPromised
 	inElastic
 	inResting
+	inCohort
 	rosters
 )
 

@@ -2,10 +2,11 @@ package quota
 
 import (
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/gpuqueue/gpuqueue/internal/annotation"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/place"
 )
@@ -17,19 +18,11 @@ func (t *Tree) readModels(amount Amount, queue *framework.Queue, key string, war
 	if !present {
 		return nil
 	}
-	read, seen := slices.Clone(amount), map[string]bool{}
-	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' || r == '\n' }) {
-		if strings.TrimSpace(entry) == "" {
-			continue
-		}
-		model, figure, _ := strings.Cut(entry, "=")
-		model = strings.TrimSpace(model)
-		gpus, err := strconv.ParseUint(strings.TrimSpace(figure), 10, 32)
-		if err != nil || model == "" || seen[strings.ToLower(model)] {
-			return fmt.Errorf("queue %s: annotation %s has %.40q; write each model once, with whole GPUs, as in H100=8,L4=16",
-				queue.Name, key, entry)
-		}
-		seen[strings.ToLower(model)] = true
+	figures, err := annotation.ParseModels(text)
+	if err != nil {
+		return fmt.Errorf("queue %s: annotation %s %w", queue.Name, key, err)
+	}
+	for _, model := range slices.Sorted(maps.Keys(figures)) {
 		pool := slices.IndexFunc(t.fleet.Pools, func(p place.Pool) bool { return p.Model == model })
 		if pool < 0 {
 			pool = slices.IndexFunc(t.fleet.Pools, func(p place.Pool) bool { return strings.EqualFold(p.Model, model) })
@@ -38,8 +31,7 @@ func (t *Tree) readModels(amount Amount, queue *framework.Queue, key string, war
 			warn(fmt.Sprintf("queue %s: annotation %s names the model %.64q, which no node has", queue.Name, key, model))
 			continue
 		}
-		read[t.PoolDim(pool)] = int64(gpus)
+		amount[t.PoolDim(pool)] = figures[model]
 	}
-	copy(amount, read)
 	return nil
 }

@@ -211,3 +211,6 @@ func Fork(a, b *Account) *Account {
 
 // TotalGPUs returns the cluster's GPUs.
 func (t *Tree) TotalGPUs() int64 { return t.GPUs(t.total) }
+
+// Total returns how much of a dimension the cluster has.
+func (t *Tree) Total(d int) int64 { return t.total[d] }
