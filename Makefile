@@ -1,0 +1,51 @@
+GO ?= go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+IMAGE ?= gpuqueue/vc-scheduler:$(or $(VERSION),dev)
+IMAGE_FLAGS ?=
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+LDFLAGS := -X github.com/gpuqueue/gpuqueue/internal/version.release=$(VERSION)
+
+.PHONY: build test lint bench crds e2e image dist clean
+
+# build puts sim and dispatch in bin/.
+build:
+	$(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/sim ./cmd/dispatch
+
+# test skips, and says so, the tests that need a kube-apiserver or a browser where there is none.
+test:
+	$(GO) test $(TESTFLAGS) ./...
+
+# lint checks only the formatting of cmd/vc-scheduler, which is a module of its own and needs Volcano's source.
+lint:
+	$(GO) vet ./...
+	golangci-lint run
+	@unformatted=$$(gofmt -l cmd/vc-scheduler) && test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
+
+bench:
+	$(GO) test -p 1 -run '^$$' -bench . -benchtime 3x -timeout 30m ./...
+
+# crds generates Volcano's CRDs into $KUBEBUILDER_ASSETS, beside kube-apiserver and etcd.
+crds:
+	$(GO) generate ./internal/testcluster
+
+# e2e tests the scheduler binary that VC_SCHEDULER names.
+e2e:
+	$(GO) test -count=1 -v -timeout 20m ./test/e2e
+
+image:
+	docker buildx build --platform linux/amd64,linux/arm64 -f Dockerfile.scheduler -t $(IMAGE) $(IMAGE_FLAGS) .
+
+# dist makes an archive of sim and dispatch for each platform, and their checksums.
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=gpuqueue_$(or $(VERSION),dev)_$${os}_$$arch; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch $(GO) build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/$$name/ ./cmd/sim ./cmd/dispatch; \
+		cp -R LICENSE README.md docs scenarios dist/$$name/; \
+		if [ $$os = windows ]; then (cd dist && zip -qr $$name.zip $$name); else tar -C dist -czf dist/$$name.tar.gz $$name; fi; \
+		rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 gpuqueue_* > SHA256SUMS
+
+clean:
+	rm -rf bin dist
