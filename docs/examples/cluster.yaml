@@ -1,5 +1,5 @@
 name: ml-platform
-description: Two weeks of generated jobs from three teams.
+description: A week of generated jobs from three teams.
 nodes:
   - {name: h100, count: 16, gpus: 8, gpuModel: H100, hourlyPrice: 24}
   - {name: l4, count: 3, gpus: 4, gpuModel: L4, hourlyPrice: 3.5}
@@ -13,7 +13,7 @@ workloads:
     defaults: {queue: research}
     generate:
       perHour: 2.2
-      for: 14d
+      for: 7d
       dailyCycle: 0.6
       mix:
         - {weight: 50, gpus: 1, duration: 40m, durationP95: 5h, timeLimit: 8h}
@@ -24,7 +24,7 @@ workloads:
     defaults: {queue: vision}
     generate:
       perHour: 3
-      for: 14d
+      for: 7d
       dailyCycle: 0.6
       mix:
         - {weight: 6, gpus: 1, duration: 1h, durationP95: 6h, timeLimit: 8h}
@@ -34,7 +34,7 @@ workloads:
     defaults: {queue: product}
     generate:
       perHour: 6
-      for: 14d
+      for: 7d
       dailyCycle: 0.4
       mix:
         - {weight: 7, gpus: 1, gpuModel: L4, duration: 1h, durationP95: 4h, timeLimit: 6h}

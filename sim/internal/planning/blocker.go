@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gpuqueue/gpuqueue/sim/result"
 )
@@ -28,6 +29,8 @@ type Late struct {
 	Reason string `json:"reason"`
 	// Example names the job of that group that waited longest.
 	Example string `json:"example"`
+	// NodeGroup is where the example ran in the end. It is empty if it never did.
+	NodeGroup string `json:"nodeGroup,omitempty"`
 }
 
 // blockers explains the goals that the plan's chosen setting misses, given a run of it that has a timeline.
@@ -72,5 +75,14 @@ func (r run) lateJobs(queue string, limit float64) (*result.Job, *Late) {
 		return cmp.Or(len(groups[b])-len(groups[a]), cmp.Compare(a.queue, b.queue), cmp.Compare(a.reason, b.reason))
 	})
 	longest := slices.MaxFunc(groups[most], func(a, b *result.Job) int { return cmp.Compare(a.WaitSeconds, b.WaitSeconds) })
-	return nil, &Late{Jobs: total, Most: len(groups[most]), Queue: most.queue, Reason: most.reason, Example: longest.Name}
+	return nil, &Late{Jobs: total, Most: len(groups[most]), Queue: most.queue, Reason: most.reason,
+		Example: longest.Name, NodeGroup: nodeGroupOf(longest)}
+}
+
+func nodeGroupOf(job *result.Job) string {
+	if len(job.Runs) == 0 || len(job.Runs[len(job.Runs)-1].GPUsByNode) == 0 {
+		return ""
+	}
+	node := job.Runs[len(job.Runs)-1].GPUsByNode[0].Node
+	return node[:max(0, strings.LastIndexByte(node, '-'))]
 }

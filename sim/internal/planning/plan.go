@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/utils/ptr"
 
 	"github.com/gpuqueue/gpuqueue/sim/internal/engine"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
@@ -34,6 +35,8 @@ type Plan struct {
 	Settings int      `json:"settings"`
 	Seeds    int      `json:"seeds"`
 	Goals    []Goal   `json:"goals"`
+	// AsWritten is the price with nothing varied. It is nil if the scenario is valid only once something is.
+	AsWritten *Price `json:"asWritten,omitempty"`
 	// Best is nil if no setting that was tried meets the goals. Closest and Blockers are set only then.
 	Best     *Point    `json:"best"`
 	Closest  *Point    `json:"closest,omitempty"`
@@ -83,6 +86,9 @@ func (q Question) Answer(ctx context.Context) (*Plan, error) {
 	}
 	if p.Name, err = q.check(compile); err != nil {
 		return nil, err
+	}
+	if scenario, err := q.Compile(); err == nil {
+		p.AsWritten = ptr.To(priceOf(scenario))
 	}
 	s := search{grid: g, goals: q.Goals,
 		price: func(at setting) (Price, error) {

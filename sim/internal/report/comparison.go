@@ -44,7 +44,7 @@ func ComparisonTable(w io.Writer, c *planning.Comparison) error {
 		t.linef("%s, against %s:", c.Variants[v].Name, c.Variants[0].Name)
 		t.table(changes(c, v))
 		t.blank()
-		for _, sentence := range conclusions(c, v) {
+		for _, sentence := range conclusions(c, v)[1:] { // the tables have the first
 			t.linef("%s", sentence)
 		}
 	}
@@ -120,7 +120,11 @@ func change(figure planning.Figure, from, to *planning.Cell) string {
 }
 
 func conclusions(c *planning.Comparison, v int) []string {
-	var sentences []string
+	var overall []string
+	for _, figure := range []planning.Figure{planning.MeanWait, planning.P95Wait, planning.Use} {
+		overall = append(overall, figure.Title+" "+change(figure, c.Rows[0].Cells[0], c.Rows[0].Cells[v]))
+	}
+	sentences := []string{"Over all jobs: " + strings.Join(overall, ", ") + "."}
 	for _, kind := range []struct {
 		verdict planning.Verdict
 		title   string

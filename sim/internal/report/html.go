@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gpuqueue/gpuqueue/internal/version"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/planning"
 )
 
@@ -34,7 +35,8 @@ type pageHead struct {
 	Comparison *toldComparison `json:"comparison,omitempty"`
 	Plan       *toldPlan       `json:"plan,omitempty"`
 	// Tabs names each run.
-	Tabs []string `json:"tabs"`
+	Tabs   []string                    `json:"tabs"`
+	Causes map[framework.Reason]string `json:"causes"`
 }
 
 // HTML writes a page that needs no other file and no network. Here and below, each run must have a timeline.
@@ -85,6 +87,7 @@ func writePage(w io.Writer, head pageHead, runs []Run) error {
 
 // pack returns a page's data: the array [head, results], gzipped.
 func pack(head pageHead, runs []Run) ([]byte, error) {
+	head.Causes = causes
 	text, err := json.Marshal(head)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -84,6 +83,9 @@ func pointRows(p *planning.Plan) [][]string {
 
 // measured writes a goal's figure, exactly where rounding would make a miss look like the limit.
 func measured(goal planning.Goal, m planning.Measure) string {
+	if m.Queue != "" && !strings.HasPrefix(goal.Name, "queues."+m.Queue+".") { // the goal is for each queue
+		return measured(goal, planning.Measure{Value: m.Value, Met: m.Met, CannotStart: m.CannotStart}) + " in " + m.Queue
+	}
 	text := amount(goal.Unit, m.Value)
 	switch {
 	case m.CannotStart > 0:
@@ -111,6 +113,13 @@ func answer(p *planning.Plan) []string {
 		figures = append(figures, fmt.Sprintf("%s holds at %s", goal.Text, measured(goal, p.Best.Goals[g])))
 	}
 	sentences := []string{fmt.Sprintf("The cheapest setting that meets the goals is %s.", priced(p, p.Best)), strings.Join(figures, "; ") + "."}
+	if p.AsWritten != nil && *p.AsWritten != p.Best.Price {
+		difference := fmt.Sprintf("%+d GPUs", p.Best.GPUs-p.AsWritten.GPUs)
+		if cost := p.Best.HourlyCost - p.AsWritten.HourlyCost; cost != 0 {
+			difference += fmt.Sprintf(" and %+.2f an hour", cost)
+		}
+		sentences = append(sentences, fmt.Sprintf("Against the scenario as written, that is %s.", difference))
+	}
 	var dearer []string
 	for _, point := range p.Relapses() {
 		dearer = append(dearer, strings.Join(p.Overrides(point), " "))
@@ -132,15 +141,6 @@ func priced(p *planning.Plan, point *planning.Point) string {
 	return fmt.Sprintf("%s (%s)", strings.Join(p.Overrides(point), " "), price)
 }
 
-// remedies says what to do about the commonest reason for waiting.
-var remedies = map[framework.Reason]string{
-	framework.ReasonLimit:     " for a queue's limit, which more nodes do not lift: raise its capability",
-	framework.ReasonFull:      " for a full cluster: allow more nodes of the kind that they need",
-	framework.ReasonFragments: " for enough free GPUs on the right nodes: allow more nodes of the kind that they need",
-	framework.ReasonHeld:      " for room that was held for other jobs: allow more nodes, or hold them later",
-	framework.ReasonQueue:     " for their queue to open",
-}
-
 func blocked(p *planning.Plan, b planning.Blocker) []string {
 	goal, m := p.Goals[b.Goal], p.Closest.Goals[b.Goal]
 	var sentences []string
@@ -159,10 +159,13 @@ func blocked(p *planning.Plan, b planning.Blocker) []string {
 		return append(sentences, fmt.Sprintf("The goals conflict: it holds with %s, where %s.", priced(p, b.MetBy), strings.Join(others, " and ")))
 	}
 	if late := b.Late; late != nil {
-		sentences = append(sentences,
-			fmt.Sprintf("Of %s that wait longer than %s, %d in queue %s wait%s.", count(late.Jobs, "job"), roundTime(goal.Limit),
-				late.Most, late.Queue, cmp.Or(remedies[framework.Reason(late.Reason)], " for one reason")),
-			fmt.Sprintf("For an example, see: sim explain FILE %s --set %s", late.Example, strings.Join(p.Overrides(p.Closest), " --set ")))
+		sentences = append(sentences, fmt.Sprintf("Of %s that wait longer than %s, %d in queue %s, such as %s, wait for %s.",
+			count(late.Jobs, "job"), roundTime(goal.Limit), late.Most, late.Queue, late.Example, cause(late.Reason)))
+		if framework.Reason(late.Reason) == framework.ReasonLimit {
+			sentences = append(sentences, "More nodes do not lift a limit: raise the queue's capability, or lower other queues' guarantees.")
+		} else if late.NodeGroup != "" {
+			sentences = append(sentences, fmt.Sprintf("%s ran on the nodes of %s in the end: allow more of those.", late.Example, late.NodeGroup))
+		}
 	}
 	return sentences
 }

@@ -1,12 +1,18 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gpuqueue/gpuqueue/sim/result"
 )
+
+// waiting is the kind of moment that gives a reason.
+const waiting = "waiting"
 
 // Story is what happened to one job.
 type Story struct {
@@ -37,7 +43,8 @@ func StoryTable(w io.Writer, s Story) error {
 		t.linef("At %s it %s.", exactTime(*s.AtSeconds), state(job, *s.AtSeconds))
 	}
 	var rows [][]string
-	for _, m := range s.Moments {
+	shown := abridge(s.Moments)
+	for _, m := range shown {
 		rows = append(rows, momentRows(m)...)
 	}
 	if len(rows) > 0 {
@@ -45,6 +52,12 @@ func StoryTable(w io.Writer, s Story) error {
 		t.table(rows)
 	}
 	t.blank()
+	if hidden := len(s.Moments) - len(shown); hidden > 0 {
+		t.linef("Left out: %s in why it waited. --at TIME shows any one, and -o json all.", count(hidden, "change"))
+	}
+	if waits := waitsByReason(s.Moments); s.AtSeconds == nil && waits != "" {
+		t.linef("It waited %s.", waits)
+	}
 	outcome := fmt.Sprintf("In the end: %s, with %s of waiting and %s", job.Phase, exactTime(job.WaitSeconds), count(job.Restarts, "restart"))
 	if job.Reason != "" {
 		outcome += "; " + job.Reason
@@ -53,13 +66,51 @@ func StoryTable(w io.Writer, s Story) error {
 	return t.flush()
 }
 
+// abridge keeps, of each stretch of waiting, the first moment with each reason, and the first with a hold as well.
+func abridge(moments []result.Moment) []result.Moment {
+	type gist struct {
+		reason string
+		held   bool
+	}
+	var kept []result.Moment
+	told := map[gist]bool{}
+	for _, m := range moments {
+		if m.Kind == "started" {
+			clear(told)
+		}
+		if g := (gist{m.Reason, len(m.Nodes) > 0}); m.Kind != waiting || !told[g] {
+			kept, told[g] = append(kept, m), m.Kind == waiting
+		}
+	}
+	return kept
+}
+
+// waitsByReason writes how long each reason lasted, the longest first. It says nothing of a job that still waits.
+func waitsByReason(moments []result.Moment) string {
+	lasted := map[string]int64{}
+	for i := 1; i < len(moments); i++ {
+		if m := moments[i-1]; m.Kind == waiting && moments[i].Seconds > m.Seconds {
+			lasted[cause(m.Reason)] += moments[i].Seconds - m.Seconds
+		}
+	}
+	if len(moments) > 0 && moments[len(moments)-1].Kind == waiting {
+		return ""
+	}
+	longest := func(a, b string) int { return cmp.Or(cmp.Compare(lasted[b], lasted[a]), cmp.Compare(a, b)) }
+	var parts []string
+	for _, why := range slices.SortedFunc(maps.Keys(lasted), longest) {
+		parts = append(parts, roundTime(float64(lasted[why]))+" for "+why)
+	}
+	return strings.Join(parts, ", ")
+}
+
 func momentRows(m result.Moment) [][]string {
 	var lines []string
 	if m.Message != "" {
-		lines = append(lines, m.Message)
+		lines = append(lines, strings.TrimPrefix(m.Message, m.Kind+": "))
 	}
 	nodes := "nodes: "
-	if m.Kind == "waiting" {
+	if m.Kind == waiting {
 		nodes = "held for it: "
 	}
 	list := func(label string, names []string) {

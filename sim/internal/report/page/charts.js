@@ -42,7 +42,7 @@ function timeAxis(more) {
 
 function valueAxis(unit, title) {
   const common = {beginAtZero: true, title: titled(title)};
-  return unit === 'seconds' ? timeAxis(common) : {...common, ticks: {callback: WRITERS[unit]}};
+  return unit === 'seconds' ? timeAxis(common) : {...common, ticks: {callback: WRITERS[unit], maxTicksLimit: 6}};
 }
 
 // Bars of waits. A series is {label, data, backgroundColor}.

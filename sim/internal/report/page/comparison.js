@@ -17,9 +17,9 @@ function comparisonView({variants, rows, answer, seeds}) {
         backgroundColor: v ? colour(v - 1) : GREY,
       }))));
   };
-  const ranged = (write, {min, mean, max}) => (write(min) === write(max) ? write(mean) : `${write(mean)} (${write(min)} to ${write(max)})`);
+  const ranged = (write, {min, mean, max}) => [write(mean), write(min) !== write(max) && el('small', {}, `${write(min)} to ${write(max)}`)];
   return [
-    others.map((v) => answerCard(moods[cluster.cells[v].verdict] ?? '', [against(v), ...answer[v - 1]])),
+    others.map((v) => answerCard(moods[cluster.cells[v].verdict] ?? '', [against(v), ...answer[v - 1].map((sentence) => sentence.replaceAll(' -> ', ' → '))])),
     card({title: 'The whole cluster', about: seeds > 1 && `The mean of ${seeds} seeds, with the least and the most.`}, table([
       {title: '', className: 'text', cell: (v) => variants[v].name},
       {title: 'GPUs', cell: (v) => number(variants[v].gpus)},

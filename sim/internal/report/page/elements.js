@@ -41,7 +41,7 @@ function duration(seconds) {
 }
 
 const number = (value) => value.toLocaleString('en', {maximumFractionDigits: Math.abs(value) < 100 ? 1 : 0});
-const money = (value) => value.toLocaleString('en', {maximumFractionDigits: 2});
+const money = (value) => value.toLocaleString('en', {minimumFractionDigits: 2, maximumFractionDigits: 2});
 const percent = (ratio) => `${(100 * ratio).toFixed(1)}%`;
 const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
 const WRITERS = {seconds: duration, ratio: percent, number};

@@ -2,24 +2,14 @@
 
 const PAGE_SIZE = 20;
 
-const WAIT_REASONS = new Map([
-  ['ClusterFull', 'the cluster was full'],
-  ['Fragmented', 'the free GPUs were on the wrong nodes'],
-  ['QueueLimit', 'its queue was at its limit'],
-  ['QueueClosed', 'its queue was closed'],
-  ['HeldForOther', 'the room was held for another job'],
-  ['Evicting', 'other pods were still leaving'],
-  ['BackOff', 'it was admitted and did not start'],
-]);
-
-function whyOf(job, waitedFor) {
+function whyOf(job, waitedFor, causes) {
   const cuts = new Set(job.runs.map((run) => run.ended).filter(Boolean));
-  const waited = waitedFor && `waited: ${WAIT_REASONS.get(waitedFor) ?? waitedFor}`;
+  const waited = waitedFor && `waited for ${causes[waitedFor] ?? waitedFor}`;
   return [job.reason || waited, ...[...cuts].map((cut) => `cut short: ${cut}`)].filter(Boolean).join('; ');
 }
 
-function jobsCard(result, showJob) {
-  const jobs = result.jobs.map((job, i) => Object.assign(job, {user: job.user ?? '', why: whyOf(job, result.timeline.waitedFor[i])}));
+function jobsCard(result, causes, showJob) {
+  const jobs = result.jobs.map((job, i) => Object.assign(job, {user: job.user ?? '', why: whyOf(job, result.timeline.waitedFor[i], causes)}));
   const time = (seconds) => (seconds == null ? '' : duration(seconds));
   const columns = [
     {key: 'name', title: 'Job', className: 'text', write: (name, job) => el('button', {title: 'Show on the charts', onclick: () => showJob(job)}, name)},

@@ -7,13 +7,13 @@ async function unpack(element) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
 }
 
-function layOut(main, [{comparison, plan, tabs}, results]) {
+function layOut(main, [{comparison, plan, tabs, causes}, results]) {
   const views = [];
   const stage = el('div');
   const buttons = results.map((_, i) => el('button', {onclick: () => show(i)}, tabs[i]));
   function show(chosen) {
     buttons.forEach((button, i) => button.ariaPressed = i === chosen);
-    stage.replaceChildren(views[chosen] ??= runView(results[chosen]));
+    stage.replaceChildren(views[chosen] ??= runView(results[chosen], causes));
   }
   main.replaceChildren(...[
     comparison && [...comparisonView(comparison), el('h2', {}, 'Each variant in detail')],

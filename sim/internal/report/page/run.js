@@ -1,6 +1,6 @@
 // The view of one run.
 
-function runView(result) {
+function runView(result, causes) {
   const {summary} = result;
   const period = new Period(summary.endSeconds);
   const queues = rankQueues(result.timeline);
@@ -27,7 +27,7 @@ function runView(result) {
     backlogCard(result.timeline, period),
     nodes,
     groupsCard(result),
-    jobsCard(result, showJob));
+    jobsCard(result, causes, showJob));
 }
 
 // Gives the queues that ran most a colour each, and lumps the rest together.
@@ -92,16 +92,16 @@ function backlogCard(timeline, period) {
 }
 
 const IDLE_CAUSES = [
-  {key: 'noDemand', label: ['No demand', 'nothing waited for them'], fill: GREY},
-  {key: 'fragmentation', label: ['Fragmentation', 'no waiting job fitted'], fill: PALETTE[0]},
-  {key: 'quota', label: ['Quota', 'a limit kept jobs off them'], fill: PALETTE[2]},
-  {key: 'held', label: ['Held', 'kept for a waiting job'], fill: AMBER},
+  {key: 'noDemand', title: 'No demand', about: 'nothing waited for them', fill: GREY},
+  {key: 'fragmentation', title: 'Fragmentation', about: 'no waiting job fitted', fill: PALETTE[0]},
+  {key: 'quota', title: 'Quota', about: 'a limit kept jobs off them', fill: PALETTE[2]},
+  {key: 'held', title: 'Held', about: 'kept for a waiting job', fill: AMBER},
 ];
 
 function idleCard(timeline, period) {
   const {box, chart} = plot('Idle GPU-hours by cause', {
     type: 'bar',
-    data: {labels: IDLE_CAUSES.map(({label}) => label), datasets: [{label: 'GPU-hours', data: [], backgroundColor: IDLE_CAUSES.map(({fill}) => fill)}]},
+    data: {datasets: [{label: 'GPU-hours', data: [], backgroundColor: IDLE_CAUSES.map(({fill}) => fill)}]},
     options: {
       indexAxis: 'y',
       interaction: {axis: 'y'},
@@ -117,6 +117,7 @@ function idleCard(timeline, period) {
     const idle = IDLE_CAUSES.map(({key}) => hours((sample) => sample.idle[key]));
     total.textContent = `${number(idle.reduce((a, b) => a + b))} of ${number(hours((sample) => sample.capacity))} GPU-hours ` +
       `stood idle from ${duration(period.from)} to ${duration(period.to)}.`;
+    chart.data.labels = IDLE_CAUSES.map(({title, about}, i) => [`${title}: ${number(idle[i])}`, about]);
     chart.data.datasets[0].data = idle;
     chart.update();
   });

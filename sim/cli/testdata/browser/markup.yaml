@@ -1,0 +1,8 @@
+name: </title><img id="injected" src="x">
+description: </script><img id="injected" src="x">
+scheduler: default
+nodes: [{name: gpu, gpus: 8}]
+jobs:
+  - {name: narrow, duration: 1h, gpus: 4, user: '<img id="injected" src="x">'}
+  - {name: wide, submit: 10s, duration: 1h, gpus: 8}
+  - {name: late, submit: 2h, duration: 1h, gpus: 4}

@@ -1,0 +1,26 @@
+package report
+
+import (
+	"cmp"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// causes puts each reason for waiting into words that follow "waits for".
+var causes = map[framework.Reason]string{
+	framework.ReasonAdmitted:  "its pods to be placed",
+	framework.ReasonNever:     "more than it can ever have",
+	framework.ReasonQueue:     "its queue to open",
+	framework.ReasonLimit:     "room under a queue's limit",
+	framework.ReasonFull:      "busy GPUs to come free",
+	framework.ReasonFragments: "enough free GPUs on the same nodes",
+	framework.ReasonHeld:      "room that is held for another job",
+	framework.ReasonEvicting:  "other pods to leave",
+	framework.ReasonBackOff:   "another try at starting",
+	framework.ReasonUnplanned: "the scheduler",
+}
+
+// cause returns a reason in words. Someone else's plugin may have reasons of its own.
+func cause(reason string) string {
+	return cmp.Or(causes[framework.Reason(reason)], reason, "the scheduler")
+}
