@@ -221,6 +221,15 @@ func (s *Set) AdmissionShortlist() ([]*framework.Job, bool) {
 	return nil, false
 }
 
+// FirstVoters yields, in order, the plugins of the first tier that votes on admission.
+func (s *Set) FirstVoters(yield func(plugin int) bool) {
+	for _, h := range s.enqueueable {
+		if h.tier != s.enqueueable[0].tier || !yield(h.plugin) {
+			return
+		}
+	}
+}
+
 // PlacementShortlist returns the only jobs that can get a node, if a plugin whose predicate is on has such a list.
 func (s *Set) PlacementShortlist() ([]*framework.Job, bool) {
 	if list := s.placementShortlist(); list != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/pq"
 	"github.com/gpuqueue/gpuqueue/sim/internal/session"
 )
 
@@ -63,16 +64,28 @@ func (a *allocate) Execute(framework.Session) {
 			jobs.Clear()
 			continue
 		}
-		job := jobs.Pop()
-		if job.left == nil {
-			job.left = a.newWorksheet(job.Job)
-		}
-		if a.takeTurn(job.Job, job.left) && job.left.next < len(job.left.tasks) {
-			jobs.Push(job)
-		} else {
-			a.spare = job.left
-		}
+		a.serve(jobs)
 		a.line.putBack(queue)
+	}
+}
+
+// serve gives a turn to the best job of a queue.
+func (a *allocate) serve(jobs *pq.Queue[entry]) {
+	job, cursor := jobs.Pop(), *a.ssn.Cursor()
+	first := job.left == nil
+	if first {
+		job.left = a.newWorksheet(job.Job)
+	}
+	pending := job.All.Of(framework.Pending)
+	if a.takeTurn(job.Job, job.left) && job.left.next < len(job.left.tasks) {
+		jobs.Push(job)
+	} else {
+		a.spare = job.left
+	}
+	if job.All.Of(framework.Pending) == pending {
+		*a.ssn.Cursor() = cursor // so that a turn that takes nothing can be skipped
+	} else if next := a.ssn.NextPlaceable(job.Job); first && next != nil {
+		jobs.Push(entry{Job: next})
 	}
 }
 

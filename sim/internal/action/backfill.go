@@ -6,7 +6,7 @@ import "github.com/gpuqueue/gpuqueue/plugin/framework"
 type backfill struct{ placer }
 
 func (b *backfill) Execute(framework.Session) {
-	b.jobs, b.tasks = b.ssn.Placeable(b.jobs[:0]), b.tasks[:0]
+	b.jobs, b.tasks = b.ssn.Backfillable(b.jobs[:0]), b.tasks[:0]
 	for _, job := range b.jobs {
 		if hasPending(job, bestEffort) {
 			b.line.add(job)

@@ -22,7 +22,12 @@ func (e *enqueue) Execute(framework.Session) {
 	}
 	for e.line.queues.Len() > 0 {
 		queue := e.line.queues.Pop()
-		e.consider(e.line.of(queue).Pop().Job)
+		jobs := e.line.of(queue)
+		job := jobs.Pop().Job
+		e.consider(job)
+		if next := e.ssn.NextAdmissible(job); next != nil {
+			jobs.Push(entry{Job: next})
+		}
 		e.line.putBack(queue)
 	}
 }

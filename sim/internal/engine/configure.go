@@ -16,6 +16,7 @@ var errUnknown = errors.New("nothing is registered under that name")
 
 // configure builds a scheduler's plugins and actions. One that is registered takes the place of a stock one.
 func configure(ssn *session.Session, scheduler model.Scheduler) error {
+	ssn.AllStock = true
 	for tier, configs := range scheduler.Tiers {
 		for _, config := range configs {
 			plugin, err := newPlugin(ssn, scheduler, config)
@@ -39,6 +40,7 @@ func configure(ssn *session.Session, scheduler model.Scheduler) error {
 
 func newPlugin(ssn *session.Session, scheduler model.Scheduler, config model.Plugin) (framework.Plugin, error) {
 	if build, ok := framework.GetPluginBuilder(config.Name); ok {
+		ssn.AllStock = false
 		return build(config.Arguments)
 	}
 	if plugin, ok := stock.New(ssn, scheduler, config); ok {
@@ -49,6 +51,7 @@ func newPlugin(ssn *session.Session, scheduler model.Scheduler, config model.Plu
 
 func newAction(ssn *session.Session, scheduler model.Scheduler, config model.Action) (framework.Action, error) {
 	if build, ok := framework.GetAction(config.Name); ok {
+		ssn.AllStock = false
 		return build(config.Arguments)
 	}
 	if step, ok := action.New(ssn, scheduler, config); ok {

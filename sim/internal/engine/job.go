@@ -71,7 +71,7 @@ func (e *Engine) submit(j *job) {
 // newGroup gives a job a Pending PodGroup.
 func (e *Engine) newGroup(j *job) {
 	spec, t := j.spec, j.spec.Template
-	j.group = &session.Job{Serial: j.index, Job: framework.Job{
+	j.group = &session.Job{Serial: j.index, Template: t, Job: framework.Job{
 		ID: spec.Name, Name: spec.Name, Namespace: t.Namespace, User: cmp.Or(spec.User, t.Namespace),
 		Annotations: t.Annotations, Queue: e.ssn.Queues()[spec.Queue], Priority: t.Priority,
 		Shape: t.Shape, MinResources: t.MinResources,

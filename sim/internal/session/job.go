@@ -1,20 +1,28 @@
 package session
 
-import "github.com/gpuqueue/gpuqueue/plugin/framework"
+import (
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/model"
+)
 
 // Job is a PodGroup as the host keeps it: what plugins see, and the counts that spare them a walk over its tasks.
 type Job struct {
 	framework.Job
 	// Serial is the position of the job's owner in the result.
 	Serial int
+	// Template is what the job was made from.
+	Template *model.Template
 	// All counts the job's tasks.
 	All Tally
 
 	roles    []Tally // nil where there is one role
 	position [setKinds]int32
-	// listed, moved and refusedIn hold the number of the session in which that last happened.
-	listed, moved, refusedIn int
-	refuser                  int
+	member   [wanting + 1]membership
+	refusal
+	// listed and moved hold the number of the session in which that last happened.
+	listed, moved int
 	// seen is the last listing of candidates that had the job.
 	seen int
 	// phaseAtOpen is valid while moved is current.
@@ -78,10 +86,11 @@ func (j *Job) count(task *framework.Task, n int32) {
 
 // The sets of jobs that a session keeps, so that no action has to look at them all.
 const (
-	everyJob   = iota
-	unadmitted // in PhasePending
-	unvoted    // in PhasePending, and with no MinResources
-	wanting    // with Pending tasks
+	unadmitted = iota // in PhasePending
+	wanting           // with Pending tasks
+	unvoted           // in PhasePending, and with no MinResources
+	frugal            // with Pending best-effort tasks
+	everyJob
 	setKinds
 )
 
@@ -105,5 +114,11 @@ func (s *Session) classify(job *Job) {
 	s.place(job, everyJob, !job.gone)
 	s.place(job, unadmitted, pending)
 	s.place(job, unvoted, pending && job.MinResources == nil)
-	s.place(job, wanting, !job.gone && job.All[framework.Pending] > 0)
+	wants := !job.gone && job.All[framework.Pending] > 0
+	s.place(job, wanting, wants)
+	s.place(job, frugal, wants && slices.ContainsFunc(job.Shape.Roles, func(role *framework.Role) bool { return job.BestEffort(role) > 0 }))
+	if s.AllStock {
+		s.enrol(job, unadmitted)
+		s.enrol(job, wanting)
+	}
 }

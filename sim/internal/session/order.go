@@ -25,6 +25,10 @@ func (s *Session) CompareJobs(a, b *Job) int {
 	if order := s.JobOrder(&a.Job, &b.Job); order != 0 {
 		return order
 	}
+	return compareAges(a, b)
+}
+
+func compareAges(a, b *Job) int {
 	if a.Created != b.Created {
 		return cmp.Compare(a.Created, b.Created)
 	}

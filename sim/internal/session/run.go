@@ -27,6 +27,10 @@ type round struct {
 	nominee   map[*framework.Task]*framework.Node
 	// moved lists the jobs whose phase may be different at the close.
 	moved []*Job
+	// admitted and seated are true once a job was admitted, and once a task was given room.
+	admitted, seated bool
+	// firstsOnly is true if the last listing of candidates had only the first of each cohort.
+	firstsOnly bool
 	// cursor is where the next search for nodes starts, and cursorAtOpen where this session's first one did.
 	cursor, cursorAtOpen int
 }
@@ -54,7 +58,7 @@ func (s *Session) Run(now framework.Seconds) *Outcome {
 // Admit moves a Pending job to Inqueue.
 func (s *Session) Admit(job *Job) {
 	s.note(job)
-	job.Phase = framework.PhaseInqueue
+	job.Phase, s.round.admitted = framework.PhaseInqueue, true
 }
 
 // Withdraw implements [framework.Session].
@@ -83,7 +87,7 @@ func (s *Session) open(now framework.Seconds) {
 	s.now, s.wake = now, framework.Forever
 	s.Reset()
 	s.outcome = Outcome{s.outcome.Admitted[:0], s.outcome.Bound[:0], s.outcome.Evictions[:0]}
-	s.round.cursorAtOpen = s.round.cursor
+	s.round.cursorAtOpen, s.round.admitted, s.round.seated = s.round.cursor, false, false
 	s.changes, s.next = s.next, framework.Changes{Jobs: s.changes.Jobs[:0], Gone: s.changes.Gone[:0], Nodes: s.changes.Nodes[:0]}
 
 	staying := s.changes.Jobs[:0]

@@ -35,12 +35,16 @@ type Session struct {
 	Actions []framework.Action
 	// Gangs is true if the gang plugin is configured, without which no PodGroup becomes Unknown.
 	Gangs bool
+	// AllStock is true if every plugin and action is one of Volcano's own.
+	AllStock bool
 
 	names     *framework.ResourceNames
 	resources int // how many names the plugins have been told of
 	nodes     []*framework.Node
 	queues    []*framework.Queue
 	sets      [setKinds][]*framework.Job
+	cohorts   [wanting + 1][]*cohort
+	cohortOf  map[cohortKey]*cohort
 	slots     []*Job
 	freeSlots []int32
 
@@ -50,6 +54,8 @@ type Session struct {
 	changes, next framework.Changes
 	nodeListed    []int
 	listings      int
+	screeners     []screener
+	buffer        []*framework.Job
 
 	round    round
 	outcome  Outcome
@@ -61,7 +67,7 @@ var _ framework.Session = (*Session)(nil)
 
 // New returns an empty cluster.
 func New(names *framework.ResourceNames, options Options) *Session {
-	s := &Session{Options: options, names: names, wake: framework.Forever, warned: map[string]bool{}}
+	s := &Session{Options: options, names: names, wake: framework.Forever, warned: map[string]bool{}, cohortOf: map[cohortKey]*cohort{}}
 	s.round.evicted, s.round.nominee = map[*framework.Task]bool{}, map[*framework.Task]*framework.Node{}
 	s.NoteResources()
 	return s
@@ -119,14 +125,3 @@ func (s *Session) Warn(message string) {
 
 // Warnings returns what was passed to Warn, each message once.
 func (s *Session) Warnings() []string { return slices.Clone(s.warnings) }
-
-// Refuse notes which plugin kept a job waiting in this session.
-func (s *Session) Refuse(job *Job, plugin int) { job.refusedIn, job.refuser = s.number, plugin }
-
-// Refuser returns the plugin that kept a job waiting in the last session, if one did.
-func (s *Session) Refuser(job *Job) (Plugin, bool) {
-	if job.refusedIn != s.number || s.number == 0 {
-		return Plugin{}, false
-	}
-	return s.Plugins[job.refuser], true
-}

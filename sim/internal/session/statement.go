@@ -43,6 +43,7 @@ func (t *Statement) seat(task *framework.Task, node *framework.Node, status fram
 	}
 	s := t.ssn
 	t.log = append(t.log, step{task: task, from: framework.Pending, to: status})
+	s.round.seated = true
 	s.move(task, status, node)
 	s.Allocated(task, node)
 	if nominate {

@@ -104,15 +104,21 @@ func (as *accounts) handler() framework.EventHandler {
 	return framework.EventHandler{Allocate: charge(1), Deallocate: charge(-1)}
 }
 
-// enqueueable counts a job that it permits at once, even though a later plugin may reject it.
-func (as *accounts) enqueueable(job *framework.Job) framework.Vote {
-	if job.Queue.Closed {
-		return framework.Reject
-	}
+func (as *accounts) Rejects(job *framework.Job) bool {
 	for a := as.of(job.Queue); a != nil; a = a.parent {
 		if excess(a.committed, job.MinResources, a.ceiling) >= 0 {
-			return framework.Reject
+			return true
 		}
+	}
+	return job.Queue.Closed
+}
+
+func (*accounts) CountsVotes() bool { return true }
+
+// enqueueable counts a job that it permits at once, even though a later plugin may reject it.
+func (as *accounts) enqueueable(job *framework.Job) framework.Vote {
+	if as.Rejects(job) {
+		return framework.Reject
 	}
 	for a := as.of(job.Queue); a != nil; a = a.parent {
 		a.committed.add(job.MinResources, 1)

@@ -26,7 +26,7 @@ func newOvercommit(s setup) framework.Plugin {
 		o.factor, s.notes[key] = defaultOvercommit, "is under 1, so Volcano ignores it; assumed 1.2"
 	}
 	enqueueable := func(job *framework.Job) framework.Vote {
-		if excess(o.waiting, job.MinResources, o.room) >= 0 {
+		if o.Rejects(job) {
 			return framework.Reject
 		}
 		return framework.Permit
@@ -61,6 +61,12 @@ func (o *overcommit) measure() {
 		o.waiting.add(queue.promised, 1)
 	}
 }
+
+func (o *overcommit) Rejects(job *framework.Job) bool {
+	return excess(o.waiting, job.MinResources, o.room) >= 0
+}
+
+func (*overcommit) CountsVotes() bool { return false }
 
 func (o *overcommit) Refusal(job *session.Job) (framework.Reason, string) {
 	i := max(0, excess(o.waiting, job.MinResources, o.room))

@@ -19,6 +19,14 @@ type Refuser interface {
 	Refusal(*session.Job) (framework.Reason, string)
 }
 
+// quotaPlugin is what each plugin that votes on admission by sums has to be.
+type quotaPlugin interface {
+	Refuser
+	session.Screener
+}
+
+var _ = []quotaPlugin{(*capacity)(nil), (*overcommit)(nil), (*proportion)(nil)}
+
 // setup is what a plugin is built from.
 type setup struct {
 	ssn       *session.Session
