@@ -34,20 +34,30 @@ func (p *Profile) Apply(job Spec) Spec {
 }
 
 // LoadProfile is [ReadProfile] for the file at path.
-func LoadProfile(path string) (*Profile, error) { return profileFrom(yamlfile.Read(path)) }
+func LoadProfile(path string) (*Profile, error) {
+	documents, err := yamlfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return profileFrom(path, documents)
+}
 
 // ReadProfile reads a profile, which messages call name. It refuses an unknown field, and a value that no job could
 // use. Each further document is laid over those before it, bar Kubernetes objects, which are passed over.
 func ReadProfile(name string, file io.Reader) (*Profile, error) {
-	return profileFrom(yamlfile.ReadFrom(name, file))
-}
-
-func profileFrom(documents []yamlfile.Node, err error) (*Profile, error) {
+	documents, err := yamlfile.ReadFrom(name, file)
 	if err != nil {
 		return nil, err
 	}
+	return profileFrom(name, documents)
+}
+
+func profileFrom(name string, documents []yamlfile.Node) (*Profile, error) {
+	if len(documents) == 0 {
+		return nil, yamlfile.Problem{File: name, Message: "the profile is empty; for one with no defaults, write {}"}
+	}
 	layers := slices.DeleteFunc(slices.Clone(documents), func(n yamlfile.Node) bool { return n.Get("apiVersion").Exists() })
-	if len(layers) == 0 && len(documents) > 0 {
+	if len(layers) == 0 {
 		return nil, documents[0].Problemf("this is a Kubernetes object, not a profile")
 	}
 	var profile Profile

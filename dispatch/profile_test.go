@@ -87,7 +87,8 @@ func TestProfileMistakes(t *testing.T) {
 		"queue: a\ndeadline: soon":                   "site.yaml:2: deadline: ",
 		"queue: a\ntolerations:\n- {effect: Sorry}":  "site.yaml:3: tolerations[0].effect: ",
 		"queue: a\nvolumeMounts:\n- {mountPath: /a}": "site.yaml:3: volumeMounts[0].name: ",
-		"apiVersion: batch/v1\nkind: Job":            "site.yaml:1: this is a Kubernetes object",
+		"# nothing":                       "site.yaml: the profile is empty",
+		"apiVersion: batch/v1\nkind: Job": "site.yaml:1: this is a Kubernetes object",
 	} {
 		if _, err := dispatch.ReadProfile("site.yaml", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)

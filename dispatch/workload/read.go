@@ -76,7 +76,10 @@ func nearMiss(version, name yamlfile.Node) error {
 	var versions []string
 	for _, kind := range Kinds() {
 		gvk := kind.GroupVersionKind()
-		if version.Text() == gvk.GroupVersion().String() && (name.Text() == "" || strings.EqualFold(name.Text(), gvk.Kind)) {
+		// Kubeflow's group has many other kinds, and the two batch groups only CronJob.
+		_, slip := suggest.Closest(name.Text(), []string{gvk.Kind})
+		slip = slip || name.Text() == "" || gvk.Kind == "Job" && name.Text() != "CronJob" && !strings.HasSuffix(name.Text(), "List")
+		if slip && version.Text() == gvk.GroupVersion().String() {
 			return name.Problemf("no kind %s in %s; did you mean %q?", suggest.Quote(name.Text()), version.Text(), gvk.Kind)
 		}
 		if name.Text() == gvk.Kind {

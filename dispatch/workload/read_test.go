@@ -48,6 +48,9 @@ func TestASlipInTheKindIsNotPassedOver(t *testing.T) {
 	for text, want := range map[string]string{
 		"{apiVersion: batch.volcano.sh/v1alpha1, kind: job}": `did you mean "Job"?`,
 		"{apiVersion: batch.volcano.io/v1alpha1, kind: Job}": "write batch.volcano.sh/v1alpha1 or batch/v1",
+		"{apiVersion: batch/v1, kind: Ｊｏｂ}":                  `did you mean "Job"?`,
+		"{apiVersion: kubeflow.org/v1, kind: PyTorchJob.}":   `did you mean "PyTorchJob"?`,
+		"{apiVersion: kubeflow.org/v1, kind: TFJob}":         "<nil>",
 		"{kind: MPIJob}":                                        "write kubeflow.org/v2beta1",
 		"{apiVersion: batch/v1, kind: CronJob}":                 "<nil>",
 		"{apiVersion: jobs.example.com/v1, kind: Job}":          "<nil>",
