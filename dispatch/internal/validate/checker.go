@@ -47,11 +47,17 @@ func OneOf[T ~string](c *Checker, at *field.Path, value T, allowed ...T) {
 	}
 }
 
-// unique checks that a value is present and not in seen, and adds it there.
-func (c *Checker) unique(at *field.Path, value string, seen map[string]bool) {
+// required checks that a value is not empty.
+func (c *Checker) required(at *field.Path, value string) {
 	if value == "" {
 		c.Add(field.Required(at, ""))
-	} else if seen[value] {
+	}
+}
+
+// unique checks that a value is present and not in seen, and adds it there.
+func (c *Checker) unique(at *field.Path, value string, seen map[string]bool) {
+	c.required(at, value)
+	if value != "" && seen[value] {
 		c.Add(field.Duplicate(at, value))
 	}
 	seen[value] = true

@@ -267,8 +267,10 @@ func (c *Checker) dependencies(tasks []vcbatch.TaskSpec) {
 			return
 		}
 		entered[i] = true
+		named := map[string]bool{}
 		for _, name := range ptr.Deref(tasks[i].DependsOn, vcbatch.DependsOn{}).Name {
 			at := field.NewPath("spec", "tasks").Index(i).Child("dependsOn", "name")
+			c.unique(at, name, named)
 			switch next, found := index[name]; {
 			case !found:
 				c.Add(field.Invalid(at, name, "no task has this name"))
