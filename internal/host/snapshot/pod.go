@@ -109,6 +109,7 @@ func (v *conversion) addStranger(pod Pod, facts *podFacts) {
 
 // place gives a new task its pod's status and node.
 func (v *conversion) place(task *framework.Task, pod Pod, facts *podFacts) {
+	task.Created = seconds(pod.Object.CreationTimestamp.Time)
 	if pod.Node != "" {
 		task.Started = cmp.Or(facts.started, seconds(v.now))
 	}

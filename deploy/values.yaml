@@ -1,0 +1,12 @@
+# Values for Volcano's own Helm chart, version 1.15.1. Give the scheduler's configuration beside them:
+#   --set-file custom.scheduler_config_override=deploy/observe.conf
+# The chart's role for the scheduler already allows all that gpuqueue does.
+basic:
+  # The chart puts basic.image_registry in front of the name of every image, this one included.
+  scheduler_image_name: YOUR-ORGANIZATION/gpuqueue-scheduler
+  scheduler_image_tag_version: YOUR-TAG
+custom:
+  # gpuqueue's metrics are served with Volcano's.
+  scheduler_metrics_enable: true
+  # Without a lease, the old and the new pod of a rolling update both schedule, and both evict, for a moment.
+  leader_elect_enable: true

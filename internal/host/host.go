@@ -1,0 +1,161 @@
+// Package host runs the plugin inside a real scheduler. It has every part of that job that needs no type internal to
+// Volcano; cmd/vc-scheduler only translates.
+//
+// For each session the scheduler calls [Host.Open], asks the [Session] its questions, reports each move to it, and calls
+// [Session.Close].
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
+	volcano "volcano.sh/apis/pkg/client/clientset/versioned"
+
+	"github.com/gpuqueue/gpuqueue/internal/host/history"
+	"github.com/gpuqueue/gpuqueue/internal/host/snapshot"
+	"github.com/gpuqueue/gpuqueue/internal/host/status"
+	"github.com/gpuqueue/gpuqueue/plugin"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+const (
+	// startPatience is how long the first session waits for the history and the watches.
+	startPatience = 5 * time.Second
+	saveEvery     = time.Minute
+	// warningsKept bounds the memory of what has been logged already.
+	warningsKept = 10_000
+)
+
+// policy is what the host needs of the plugin.
+type policy interface {
+	framework.Plugin
+	Save() []byte
+	Restore([]byte) error
+	Observing() bool
+	Panics() int
+	GPUs(*framework.Task) (model string, count int64)
+}
+
+// Host is the state that outlives a session. Its methods are for the scheduling goroutine alone.
+type Host struct {
+	settings Settings
+	clock    clock.Clock
+	build    func(framework.Arguments) (policy, error)
+	board    *status.Board
+	warned   *lru.Cache
+
+	watches   *watches
+	converter *snapshot.Converter
+
+	policy    policy
+	arguments framework.Arguments
+	// rejected is what the plugin found wrong with the arguments, or nil.
+	rejected error
+
+	// store is nil if history is off. Nothing is saved until restored is true.
+	store    *history.Store
+	restored bool
+	saved    time.Time
+
+	// admitted has the time of admission of each PodGroup that is Inqueue.
+	admitted map[types.UID]framework.Seconds
+	pace     pace
+}
+
+// New returns a host that has registered its metrics, and has not touched the network.
+func New(settings Settings, registry prometheus.Registerer) *Host {
+	return &Host{
+		settings: settings, clock: clock.RealClock{}, board: status.NewBoard(registry), warned: lru.New(warningsKept),
+		build: func(arguments framework.Arguments) (policy, error) { return plugin.New(arguments) },
+	}
+}
+
+// Start begins to watch the cluster, load the history and serve the plan, until the context ends. Call it once, on
+// becoming the leader and before Open. It waits a few seconds at most, and whatever fails is logged and done without.
+func (h *Host) Start(ctx context.Context, kube kubernetes.Interface, vc volcano.Interface) {
+	h.watches = startWatches(ctx, kube, vc)
+	h.converter = snapshot.NewConverter(h.watches)
+	if s := h.settings; s.HistoryName != "" {
+		h.store = history.NewStore(kube.CoreV1().ConfigMaps(s.HistoryNamespace), s.HistoryName, h.historyFailed)
+		go h.store.Run(ctx)
+	}
+	if h.settings.PlanAddress != "" {
+		go h.serve(ctx)
+	}
+	_ = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, startPatience, true, func(context.Context) (bool, error) {
+		return h.watches.synced() && (h.store == nil || len(h.store.Loaded()) > 0), nil
+	})
+}
+
+func (h *Host) serve(ctx context.Context) {
+	server := &http.Server{Addr: h.settings.PlanAddress, Handler: h.board.Handler(), ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
+		klog.ErrorS(err, "gpuqueue cannot serve its plan", "variable", planAddressVariable)
+	}
+}
+
+// configure builds the plugin anew when its arguments have changed, and hands it the history of the old one.
+func (h *Host) configure(arguments framework.Arguments) {
+	if h.policy != nil && reflect.DeepEqual(arguments, h.arguments) {
+		return
+	}
+	old := h.policy
+	h.policy, h.rejected = h.build(arguments)
+	h.arguments = arguments
+	if old != nil {
+		h.restore(old.Save())
+	}
+	klog.InfoS("gpuqueue is configured", "arguments", arguments, "observing", h.policy.Observing())
+}
+
+// loadHistory restores what was saved, as soon as it has arrived.
+func (h *Host) loadHistory() {
+	if h.store == nil || h.restored {
+		return
+	}
+	select {
+	case data := <-h.store.Loaded():
+		h.restored, h.saved = true, h.clock.Now()
+		if len(data) > 0 {
+			h.restore(data)
+		}
+	default:
+	}
+}
+
+func (h *Host) restore(data []byte) {
+	if err := h.policy.Restore(data); err != nil {
+		h.historyFailed(fmt.Errorf("start with no history: %w", err))
+	}
+}
+
+func (h *Host) saveHistory() {
+	if h.restored && h.clock.Since(h.saved) >= saveEvery {
+		h.saved = h.clock.Now()
+		h.store.Save(h.policy.Save())
+	}
+}
+
+func (h *Host) historyFailed(err error) {
+	h.board.HistoryErrors.Inc()
+	klog.ErrorS(err, "gpuqueue schedules on without its saved history", "configMap", klog.KRef(h.settings.HistoryNamespace, h.settings.HistoryName))
+}
+
+func (h *Host) warn(message string) {
+	if _, seen := h.warned.Get(message); !seen {
+		h.warned.Add(message, nil)
+		klog.Warning("gpuqueue: ", message)
+	}
+}

@@ -1,0 +1,194 @@
+package host
+
+import (
+	"fmt"
+	"iter"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	"volcano.sh/apis/pkg/apis/scheduling"
+
+	"github.com/gpuqueue/gpuqueue/internal/host/snapshot"
+	"github.com/gpuqueue/gpuqueue/internal/host/status"
+	"github.com/gpuqueue/gpuqueue/plugin"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// Scheduler is the real scheduler's session. Pods go by their UIDs, and nodes by their names.
+type Scheduler interface {
+	// Cluster is called once. The PodGroups in it are the session's own: the host sees changes to their phases, and
+	// what it writes in their status is saved.
+	Cluster() snapshot.Cluster
+	// Predicate asks every predicate that the scheduler has so far.
+	Predicate(pod types.UID, node string) *fwk.Status
+	Statement() Statement
+	// SetFitError gives the reason that a group's events and pending pods show.
+	SetFitError(group, message string)
+}
+
+// Session is one plan, and the answers that follow from it. After a panic it refuses whatever it is asked.
+type Session struct {
+	host      *Host
+	scheduler Scheduler
+	now       time.Time
+	observing bool
+	// informed is true if the watches had listed everything before the snapshot was made.
+	informed bool
+	broken   atomic.Bool
+
+	snapshot *snapshot.Snapshot
+	view     *view
+	plan     *status.Plan
+	// waits has the decision for each job that waits for anything.
+	waits map[*framework.Job]framework.Decision
+	// admitted has the jobs that left Pending in this session.
+	admitted map[*framework.Job]bool
+}
+
+// Open plans a session. Call it after the filtering plugins have opened, and before adding hooks that ask the session.
+func (h *Host) Open(configuration Configuration, scheduler Scheduler) *Session {
+	s := &Session{host: h, scheduler: scheduler, now: h.clock.Now(), admitted: map[*framework.Job]bool{}}
+	s.plan = status.NewPlan(s.now, false)
+	s.view = newView(s)
+	s.contain(func() {
+		h.configure(configuration.arguments())
+		s.observing = h.policy.Observing()
+		s.plan.Observing = s.observing
+		h.loadHistory()
+		s.check(configuration)
+		s.timed("convert", s.convert)
+		s.timed("plan", s.makePlan)
+		s.timed("explain", s.explain)
+	})
+	return s
+}
+
+// Observing reports whether the session must change nothing. The scheduler then adds no hook, and only closes it.
+func (s *Session) Observing() bool { return s.observing }
+
+// Evict runs the plugin's action.
+func (s *Session) Evict() {
+	if s.observing {
+		return
+	}
+	s.contain(func() {
+		defer s.view.discardOpen()
+		s.noteAdmissions()
+		build, _ := framework.GetAction(plugin.EvictActionName)
+		action, err := build(nil)
+		if err != nil {
+			panic(err)
+		}
+		action.Execute(s.view)
+	})
+}
+
+// Close writes each PodGroup's Waiting condition, and publishes the plan.
+func (s *Session) Close() {
+	s.contain(func() {
+		s.host.policy.OnSessionClose(s.view)
+		if !s.observing {
+			s.writeStatuses()
+		}
+		s.host.saveHistory()
+	})
+	if s.broken.Load() {
+		s.plan = status.NewPlan(s.now, s.observing)
+		s.plan.Warnings = []string{brokenMessage}
+	}
+	s.host.board.Publish(s.plan)
+}
+
+func (s *Session) check(configuration Configuration) {
+	if s.host.rejected != nil {
+		s.warn(s.host.rejected.Error())
+	}
+	for _, mistake := range configuration.mistakes(s.observing) {
+		s.warn(mistake)
+	}
+	if s.informed = s.host.watches.synced(); !s.informed {
+		s.warn("Volcano Jobs, PriorityClasses and PodDisruptionBudgets are not all listed yet, so nothing is evicted; if this lasts, check the scheduler's role")
+	}
+}
+
+func (s *Session) convert() {
+	s.snapshot = s.host.converter.Convert(s.scheduler.Cluster(), s.now)
+	for _, warning := range s.snapshot.Warnings {
+		s.warn(warning)
+	}
+	s.readAdmissions()
+}
+
+func (s *Session) makePlan() {
+	policy := s.host.policy
+	before := policy.Panics()
+	policy.OnSessionOpen(s.view)
+	s.host.board.Panics.Add(float64(policy.Panics() - before))
+}
+
+// explain runs as the session opens. The gang plugin copies the fit error into its own condition, and plugins close in any
+// order, so a later one would make that condition change, and be written, in every other session.
+func (s *Session) explain() {
+	explainer := s.view.Explainer()
+	if explainer == nil {
+		return
+	}
+	s.waits = map[*framework.Job]framework.Decision{}
+	s.host.pace.begin(s.now)
+	for group, job := range s.jobs() {
+		decision, wants := explainer.Explain(job)
+		if !wants {
+			continue
+		}
+		s.plan.AddJob(job, decision)
+		if !s.observing && decision.Reason != framework.ReasonAdmitted {
+			decision.Message = s.host.pace.message(group, decision)
+			s.scheduler.SetFitError(job.ID, eventText(decision.Message))
+			s.waits[job] = decision
+		}
+	}
+	s.plan.AddTotals(explainer)
+}
+
+// jobs yields each job with its PodGroup.
+func (s *Session) jobs() iter.Seq2[*scheduling.PodGroup, *framework.Job] {
+	return func(yield func(*scheduling.PodGroup, *framework.Job) bool) {
+		for i, job := range s.snapshot.Jobs {
+			if !yield(s.snapshot.Groups[i], job) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Session) timed(stage string, work func()) {
+	start := s.host.clock.Now()
+	work()
+	s.host.board.PlanSeconds.WithLabelValues(stage).Observe(s.host.clock.Since(start).Seconds())
+}
+
+func (s *Session) warn(message string) {
+	s.plan.Warnings = append(s.plan.Warnings, message)
+	s.host.warn(message)
+}
+
+const brokenMessage = "gpuqueue failed in this session, and places nothing until one succeeds; see the scheduler's log"
+
+// contain does the work unless the session is broken. A panic in it breaks the session.
+func (s *Session) contain(work func()) {
+	if s.broken.Load() {
+		return
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.broken.Store(true)
+			s.host.board.Panics.Inc()
+			klog.ErrorS(fmt.Errorf("panic: %v", cause), "gpuqueue admits and evicts nothing more in this session", "stack", string(debug.Stack()))
+		}
+	}()
+	work()
+}

@@ -1,0 +1,68 @@
+package host
+
+import (
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"github.com/gpuqueue/gpuqueue/internal/hooks"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// view is a session as the plugin sees it.
+type view struct {
+	hooks.Set
+	session   *Session
+	withdrawn map[*framework.Job]bool
+	// open has the statements that are neither committed nor discarded.
+	open map[*statement]bool
+}
+
+var _ framework.Session = (*view)(nil)
+
+func newView(s *Session) *view {
+	return &view{session: s, withdrawn: map[*framework.Job]bool{}, open: map[*statement]bool{}}
+}
+
+func (v *view) Now() framework.Seconds { return framework.Seconds(v.session.now.Unix()) }
+
+// WakeAt has nothing to do, since Volcano runs a session in every period.
+func (*view) WakeAt(framework.Seconds) {}
+
+func (*view) Changes() framework.Changes { return framework.Changes{All: true} }
+
+func (v *view) Jobs() []*framework.Job     { return v.session.snapshot.Jobs }
+func (v *view) Nodes() []*framework.Node   { return v.session.snapshot.Nodes }
+func (v *view) Queues() []*framework.Queue { return v.session.snapshot.Queues }
+
+func (v *view) ResourceNames() *framework.ResourceNames {
+	return v.session.host.converter.ResourceNames()
+}
+
+// Predicate leaves it to the scheduler, whose predicates include the plugin's own once the session is open.
+func (v *view) Predicate(task *framework.Task, node *framework.Node) *fwk.Status {
+	return v.session.scheduler.Predicate(v.session.snapshot.PodOf[task].UID, node.Name)
+}
+
+// Claims has none until the host knows every budget and policy that could protect a victim.
+func (v *view) Claims() []framework.Claim {
+	if !v.session.informed {
+		return nil
+	}
+	return v.Set.Claims()
+}
+
+func (v *view) Statement() framework.Statement {
+	t := &statement{session: v.session, real: v.session.scheduler.Statement()}
+	v.open[t] = true
+	return t
+}
+
+// discardOpen undoes what an action that panicked has left behind.
+func (v *view) discardOpen() {
+	for t := range v.open {
+		t.Discard()
+	}
+}
+
+func (v *view) Withdraw(job *framework.Job) { v.withdrawn[job] = true }
+
+func (v *view) Warn(message string) { v.session.warn(message) }

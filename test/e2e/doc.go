@@ -1,0 +1,8 @@
+// Package e2e runs a vc-scheduler binary against a real API server, and compares what it does with what the simulator does
+// for the same scenario and configuration.
+//
+//	VC_SCHEDULER        the binary; without it the tests skip
+//	VC_CONTROLLER       Volcano's vc-controller-manager; without it a stand-in makes the pods, and the Deployment case skips
+//	VC_SCHEDULER_ROLE   optional: manifests with the one ClusterRole that the scheduler gets, as helm template prints them
+//	KUBEBUILDER_ASSETS  see internal/testcluster
+package e2e

@@ -1,0 +1,103 @@
+package e2e
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/yaml"
+)
+
+// binary returns the path in an environment variable, and skips the test if there is none.
+func binary(t *testing.T, variable string) string {
+	path := os.Getenv(variable)
+	if path == "" {
+		t.Skipf("%s names no binary; docs/operating.md says how to build one", variable)
+	}
+	return path
+}
+
+type process struct{ kill func() }
+
+// launch runs a program until the test ends, and shows the end of its log if the test fails.
+func (r *run) launch(path string, environment []string, arguments ...string) *process {
+	log, err := os.Create(filepath.Join(r.t.TempDir(), "log"))
+	r.must(err)
+	command := exec.Command(path, arguments...)
+	command.Env, command.Stdout, command.Stderr = environment, log, log
+	r.must(command.Start())
+	p := &process{kill: sync.OnceFunc(func() {
+		_ = command.Process.Kill()
+		_ = command.Wait()
+		_ = log.Close()
+	})}
+	r.t.Cleanup(func() {
+		p.kill()
+		if r.t.Failed() {
+			lines := strings.Split(string(r.read(log.Name())), "\n")
+			r.t.Logf("the log of %s ends:\n%s", filepath.Base(path), strings.Join(lines[max(0, len(lines)-30):], "\n"))
+		}
+	})
+	return p
+}
+
+func (r *run) freeAddress() string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	r.must(err)
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// startScheduler returns once the scheduler has made a plan. It listens on loopback and on a socket in the test's directory.
+func (r *run) startScheduler() {
+	metrics, scratch := r.freeAddress(), r.t.TempDir()
+	r.planAddress, r.metricsURL = r.freeAddress(), "http://"+metrics+"/metrics"
+	flags := append([]string{
+		"--kubeconfig=" + r.schedulerKubeconfig(), "--scheduler-conf=" + r.configurationFile, "--disable-default-scheduler-config",
+		"--leader-elect=false", "--enable-metrics", "--listen-address=" + metrics, "--enable-healthz=false", "--cache-dumper=false",
+	}, r.schedulerFlags...)
+	r.scheduler = r.launch(binary(r.t, "VC_SCHEDULER"), []string{"DEBUG_SOCKET_DIR=" + scratch, "GPUQUEUE_PLAN_ADDRESS=" + r.planAddress}, flags...)
+	r.awaitPlans(1)
+}
+
+// schedulerKubeconfig returns an administrator's, unless VC_SCHEDULER_ROLE gives a role.
+func (r *run) schedulerKubeconfig() string {
+	path := os.Getenv("VC_SCHEDULER_ROLE")
+	if path == "" {
+		return r.Kubeconfig
+	}
+	documents := yaml.NewYAMLToJSONDecoder(bytes.NewReader(r.read(path)))
+	role := &rbacv1.ClusterRole{}
+	for role.Kind != "ClusterRole" {
+		role = &rbacv1.ClusterRole{}
+		if err := documents.Decode(role); errors.Is(err, io.EOF) {
+			r.t.Fatalf("%s has no ClusterRole", path)
+		} else {
+			r.must(err)
+		}
+	}
+	r.create(role)
+	r.create(&rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: role.Name},
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role.Name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: role.Name}},
+	})
+	return r.KubeconfigFor(r.t, role.Name)
+}
+
+func (r *run) startController() {
+	if r.controller == "" {
+		return
+	}
+	r.launch(r.controller, []string{}, "--kubeconfig="+r.Kubeconfig, "--leader-elect=false", "--enable-metrics=false", "--enable-healthz=false",
+		"--controllers=+job-controller,+pg-controller,+queue-controller")
+}
