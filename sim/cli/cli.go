@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 	"github.com/gpuqueue/gpuqueue/internal/version"
-	"github.com/gpuqueue/gpuqueue/sim/internal/report"
 )
 
 // Main runs the command line in os.Args and exits: with 0 if all went well, 1 if an expectation or a goal failed, 2 if
@@ -51,9 +51,7 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	case errors.Is(err, errFailed), ctx.Err() != nil:
 		return 1
 	default:
-		for _, line := range strings.Split(strings.TrimSpace(err.Error()), "\n") {
-			fmt.Fprintln(root.ErrOrStderr(), report.Printable(strings.ReplaceAll(line, "\t", "  ")))
-		}
+		fmt.Fprintln(root.ErrOrStderr(), printable.Lines(strings.TrimSpace(err.Error())))
 		return 2
 	}
 }

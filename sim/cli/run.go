@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"slices"
@@ -86,15 +87,38 @@ func runFile(ctx context.Context, r *runner, flags *runFlags, file string, overr
 	if err != nil {
 		return report.Run{File: file, Err: err}
 	}
-	first, summaries, err := runSeeds(ctx, r, compiled, flags, func(r *result.Result) result.Figures { return r.Summary.Figures })
+	first, seeds, err := runSeeds(ctx, r, compiled, flags, func(r *result.Result) result.Result {
+		return result.Result{Seed: r.Seed, Summary: r.Summary, Checks: r.Checks, Findings: r.Findings}
+	})
 	if err != nil {
 		return report.Run{File: file, Err: err}
 	}
 	run := report.Run{File: file, Result: first}
 	if flags.seeds > 1 {
-		run.Spread = planning.NewSpread(summaries)
+		run.Spread = planning.NewSpread(seeds)
+		adoptFailures(first, seeds[1:])
 	}
 	return run
+}
+
+// adoptFailures adds to a result what went wrong only under other seeds, from the first seed that shows it.
+func adoptFailures(first *result.Result, others []result.Result) {
+	under := func(seed uint64, texts []string) (marked []string) {
+		for _, text := range texts {
+			marked = append(marked, fmt.Sprintf("with --seed %d, %s", seed, text))
+		}
+		return marked
+	}
+	for _, other := range others {
+		for i, check := range other.Checks {
+			if len(first.Checks[i].Failures) == 0 {
+				first.Checks[i].Failures = under(other.Seed, check.Failures)
+			}
+		}
+		if len(first.Findings) == 0 {
+			first.Findings = under(other.Seed, other.Findings)
+		}
+	}
 }
 
 func load(file string, overrides []string) (*model.Scenario, error) {

@@ -13,9 +13,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 	"github.com/gpuqueue/gpuqueue/sim/internal/engine"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
-	"github.com/gpuqueue/gpuqueue/sim/internal/report"
 	"github.com/gpuqueue/gpuqueue/sim/result"
 )
 
@@ -121,6 +121,6 @@ func warn(stderr io.Writer, source string, warnings []string) {
 		if !strings.HasPrefix(warning, source) {
 			warning = source + ": " + warning
 		}
-		fmt.Fprintln(stderr, report.Printable("warning: "+warning))
+		fmt.Fprintln(stderr, printable.Line("warning: "+warning))
 	}
 }

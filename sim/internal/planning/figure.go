@@ -43,16 +43,20 @@ type Range struct {
 	Max  float64 `json:"max"`
 }
 
-// Spread is a set of jobs' figures over several seeds.
+// Spread is the cluster's figures over several seeds.
 type Spread struct {
 	Seeds int `json:"seeds"`
 	// Figures is keyed by [Figure.Key].
 	Figures map[string]Range `json:"figures"`
 }
 
-// NewSpread describes one set of jobs, given its figures under each of one or more seeds.
-func NewSpread(seeds []result.Figures) *Spread {
-	return &Spread{Seeds: len(seeds), Figures: ranges(Figures, seeds)}
+// NewSpread describes the summaries of one scenario under one seed or more.
+func NewSpread(seeds []result.Result) *Spread {
+	summaries := make([]result.Figures, len(seeds))
+	for i := range seeds {
+		summaries[i] = seeds[i].Summary.Figures
+	}
+	return &Spread{Seeds: len(seeds), Figures: ranges(Figures, summaries)}
 }
 
 func ranges(figures []Figure, seeds []result.Figures) map[string]Range {

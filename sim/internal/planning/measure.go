@@ -3,7 +3,6 @@ package planning
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -30,7 +29,7 @@ func (g Goal) worse(a, b Measure) int {
 
 // check refuses a goal that says nothing about the scenario.
 func (g Goal) check(s *model.Scenario) error {
-	if g.metric.isCost() && !slices.ContainsFunc(s.NodeGroups, func(n model.NodeGroup) bool { return n.HourlyPrice > 0 }) {
+	if g.metric.isCost() && len(unpriced(s)) == len(s.NodeGroups) {
 		return fmt.Errorf("--goal %q: no node group has a price; set hourlyPrice on each", g.Text)
 	}
 	if g.queue == "" || g.queue == everyQueue {
@@ -120,28 +119,4 @@ func (r run) measureQueue(g Goal, queue string) Measure {
 func (r run) cannotStart(job *result.Job) bool {
 	return job.Phase == result.Rejected || job.Phase == result.Pending &&
 		(r.scenario.Until == framework.Forever || len(r.Findings) > 0 || strings.HasPrefix(job.Reason, "never"))
-}
-
-// Price is what a setting costs. Where nodes have no price, their GPUs and then their number stand in for it.
-type Price struct {
-	HourlyCost float64 `json:"hourlyCost,omitempty"`
-	GPUs       int64   `json:"gpus"`
-	Nodes      int     `json:"nodes"`
-}
-
-func priceOf(s *model.Scenario) Price {
-	var p Price
-	for _, group := range s.NodeGroups {
-		p.HourlyCost += float64(group.Count) * group.HourlyPrice
-		p.Nodes += group.Count
-		for _, gpu := range s.GPUs {
-			p.GPUs += int64(group.Count) * group.Allocatable[gpu]
-		}
-	}
-	p.HourlyCost = math.Round(p.HourlyCost*1e6) / 1e6 // so that 3 nodes at 0.1 cost no more than 0.3
-	return p
-}
-
-func (p Price) compare(q Price) int {
-	return cmp.Or(cmp.Compare(p.HourlyCost, q.HourlyCost), cmp.Compare(p.GPUs, q.GPUs), cmp.Compare(p.Nodes, q.Nodes))
 }

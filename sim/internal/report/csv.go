@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 	"github.com/gpuqueue/gpuqueue/sim/result"
 )
 
@@ -34,9 +35,9 @@ func CSV(w io.Writer, runs []Run) error {
 // lists are written with semicolons, a spreadsheet also begins a cell after each of those.
 func inert(text string) string {
 	if !strings.ContainsAny(text, formulaOpeners) {
-		return Printable(text)
+		return printable.Line(text)
 	}
-	cells := strings.Split(Printable(text), ";")
+	cells := strings.Split(printable.Line(text), ";")
 	for i, cell := range cells {
 		if strings.IndexAny(strings.TrimLeft(cell, ` "`), formulaOpeners) == 0 {
 			cells[i] = "'" + cell

@@ -120,6 +120,9 @@ func answer(p *planning.Plan) []string {
 		}
 		sentences = append(sentences, fmt.Sprintf("Against the scenario as written, that is %s.", difference))
 	}
+	if len(p.Unpriced) > 0 {
+		sentences = append(sentences, fmt.Sprintf("The nodes of %s have no hourlyPrice, and count as free.", few(p.Unpriced)))
+	}
 	var dearer []string
 	for _, point := range p.Relapses() {
 		dearer = append(dearer, strings.Join(p.Overrides(point), " "))

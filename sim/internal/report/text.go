@@ -6,36 +6,22 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/planning"
 )
 
-// Printable returns text with what a terminal would obey, such as an escape, a tab or a line break, spelt out.
-func Printable(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
-}
-
-// terminal writes lines and tables, all through Printable. A write error is kept until flush.
+// terminal writes lines and tables, all through printable.Line. A write error is kept until flush.
 type terminal struct{ out *bufio.Writer }
 
 func newTerminal(w io.Writer) terminal { return terminal{bufio.NewWriter(w)} }
 
 func (t terminal) linef(format string, args ...any) {
-	fmt.Fprintln(t.out, Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(t.out, printable.Line(fmt.Sprintf(format, args...)))
 }
 
 func (t terminal) blank() { fmt.Fprintln(t.out) }
@@ -45,7 +31,7 @@ func (t terminal) table(rows [][]string) {
 	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for _, cell := range row {
-			fmt.Fprint(columns, Printable(cell), "\t")
+			fmt.Fprint(columns, printable.Line(cell), "\t")
 		}
 		fmt.Fprintln(columns)
 	}
