@@ -72,6 +72,7 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newImport(),
 		newInit(),
 		newSchema(),
 		newRun(), newExplain(), newCompare(), newPlan(),

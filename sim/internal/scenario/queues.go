@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -128,13 +127,10 @@ func (c *compiler) checkQuota(at yamlfile.Node, quota corev1.ResourceList) {
 }
 
 func (c *compiler) checkModelQuota(at yamlfile.Node, text string, models []string) {
-	for entry := range strings.SplitSeq(text, ",") {
-		name, count, _ := strings.Cut(entry, "=")
-		if _, err := strconv.ParseUint(strings.TrimSpace(count), 10, 31); err != nil {
-			c.failf(at, "%s is not a model and a count; write it like H100=8,L4=16", suggest.Quote(entry))
-			return
-		}
-		if name = strings.TrimSpace(name); !slices.Contains(models, name) {
+	quota, err := annotation.ParseModels(text)
+	c.check(at, err)
+	for _, name := range slices.Sorted(maps.Keys(quota)) {
+		if !slices.ContainsFunc(models, func(model string) bool { return strings.EqualFold(model, name) }) {
 			c.check(at, unknownModel(name, models))
 			return
 		}

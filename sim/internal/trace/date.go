@@ -75,7 +75,7 @@ func (n *Notation) date(text string) (float64, error) {
 	case dayLayout != "" && monthLayout != "":
 		if !dayFirst.Equal(monthFirst) {
 			n.unsureOfDates = true
-			return 0, fmt.Errorf("%s could be %s or %s; set dates to %s or %s, or write dates like 2026-03-04", suggest.Quote(text),
+			return 0, fmt.Errorf("%s is %w: it could be %s or %s; set the option dates to %s or %s, or write dates like 2026-03-04", suggest.Quote(text), ErrAmbiguous,
 				dayFirst.Format("2 January"), monthFirst.Format("2 January"), DayFirst, MonthFirst)
 		}
 	case dayLayout != "":

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -34,8 +35,8 @@ func Settle[T any](dates DateOrder, read func(*Notation) (T, error)) (T, error) 
 	return result, err
 }
 
-// Ambiguous reports whether a cell has been refused that later cells may yet make plain.
-func (n *Notation) Ambiguous() bool { return n.unsureOfDates || n.unsureOfNumbers }
+// ErrAmbiguous is wrapped by the error for a cell that can be read in two ways.
+var ErrAmbiguous = errors.New("ambiguous")
 
 var (
 	numeral = regexp.MustCompile(`^(-?\d[\d.,' \x{a0}\x{202f}]*\d)( ?[a-zA-Z]*)$`)
@@ -62,7 +63,8 @@ func (n *Notation) Plain(text string) (string, error) {
 			n.decimal = mark
 		case n.decimal == 0 && (mark == ',' || n.continental):
 			n.unsureOfNumbers = true
-			return "", fmt.Errorf("in %s, %q could mark decimals or thousands; write numbers without thousands separators, and not with three decimals", suggest.Quote(text), mark)
+			return "", fmt.Errorf("%s is %w: %q could mark decimals or thousands; save the numbers without thousands separators, and not with three decimals",
+				suggest.Quote(text), ErrAmbiguous, mark)
 		}
 		if n.decimal == mark || n.decimal == 0 {
 			whole, fraction = whole[:i], "."+whole[i+1:]
@@ -115,7 +117,7 @@ func (n *Notation) Moment(text string) (seconds float64, dated bool, err error) 
 			return float64(date.Unix()), true, nil
 		}
 	}
-	if seconds, err = n.Length(text); err != nil && !n.unsureOfNumbers || len(text) == len(compactLayout) && seconds > 1e13 {
+	if seconds, err = n.Length(text); err != nil && !errors.Is(err, ErrAmbiguous) || len(text) == len(compactLayout) && seconds > 1e13 {
 		seconds, err = n.date(text)
 		return seconds, true, err
 	}

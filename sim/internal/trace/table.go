@@ -2,12 +2,16 @@ package trace
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 
 	"github.com/gpuqueue/gpuqueue/internal/suggest"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
@@ -31,11 +35,15 @@ type Table struct {
 	// Problems are the mistakes so far, and Warnings the doubts.
 	Problems yamlfile.Problems
 	Warnings []string
+	// OpenEnded allows a row more cells than the header has.
+	OpenEnded bool
 
 	source *Text
 	reader *csv.Reader
 	cells  []string
 	short  bool // a row with too few cells has been reported
+	// ambiguous says that such a cell has been reported. One is enough, and reading on may settle them all.
+	ambiguous bool
 }
 
 // NewTable finds the header, which is the early line that has the most of the columns. If none has any, it is the
@@ -45,6 +53,10 @@ func NewTable(text *Text, columns []string, notation *Notation) (*Table, error) 
 	start, err := buffered.Peek(headerBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, yamlfile.FileError(text.Name, err)
+	}
+	if !slices.Contains(start, '\n') { // as Excel's Macintosh format ends lines
+		start = bytes.ReplaceAll(start, []byte("\r"), []byte("\n"))
+		buffered = bufio.NewReader(replacing(buffered, '\r', '\n'))
 	}
 	t := &Table{Notation: notation, source: text}
 	best, offset, body, separator := 0, 0, 0, ','
@@ -70,6 +82,25 @@ func NewTable(text *Text, columns []string, notation *Notation) (*Table, error) 
 	t.Line, t.reader, t.continental = t.HeaderLine, newReader(buffered, separator), separator == ';'
 	return t, nil
 }
+
+// NewSpacedTable reads a file with no header, whose cells are separated by spaces and whose comments start with ";".
+func NewSpacedTable(text *Text, header []string, notation *Notation) *Table {
+	reader := newReader(replacing(text, '\t', ' '), ' ')
+	reader.Comment = ';'
+	return &Table{Notation: notation, Header: header, source: text, reader: reader}
+}
+
+func replacing(r io.Reader, old, replacement rune) io.Reader {
+	return transform.NewReader(r, runes.Map(func(c rune) rune {
+		if c == old {
+			return replacement
+		}
+		return c
+	}))
+}
+
+// Separator returns what stands between cells.
+func (t *Table) Separator() rune { return t.reader.Comma }
 
 func newReader(r io.Reader, separator rune) *csv.Reader {
 	reader := csv.NewReader(r)
@@ -103,6 +134,16 @@ func (t *Table) Column(name string) int {
 		t.Fail(name, errors.New("two columns have this name; rename or remove one"))
 	}
 	return i
+}
+
+// Listing names the columns, for a message.
+func (t *Table) Listing() string {
+	const most = 50
+	var names []string
+	for _, name := range t.Header[:min(most, len(t.Header))] {
+		names = append(names, suggest.Quote(name))
+	}
+	return strings.Join(names, ", ")
 }
 
 // Next moves to the next row that holds data. It returns false at the end, or once there are too many problems.
@@ -148,10 +189,13 @@ func (t *Table) holdsData() bool {
 		return false
 	case strings.TrimPrefix(first, "\ufeff") == t.Header[0] && slices.Equal(t.cells[1:], t.Header[1:]):
 		return false
+	case t.reader.LazyQuotes && strings.Contains(strings.Join(t.cells, ""), "\n"):
+		t.Fail("", errors.New("a cell starts with a quote that is not closed on its line; remove the quote"))
+		return false
 	case first == "Total" || first == "TOTAL":
 		t.Warnf("passed over a row of totals")
 		return false
-	case filled > len(t.Header):
+	case filled > len(t.Header) && !t.OpenEnded:
 		t.Fail("", fmt.Errorf("%d cells under a header of %d; put a cell that holds %q in quotes", filled, len(t.Header), t.reader.Comma))
 		return false
 	case len(t.cells) < len(t.Header) && t.Header[len(t.cells)] != "" && !t.short:
@@ -171,6 +215,12 @@ func (t *Table) Cell(column int) string {
 
 // Fail records a problem with a column of the current row, unless err is nil.
 func (t *Table) Fail(column string, err error) {
+	if errors.Is(err, ErrAmbiguous) {
+		if t.ambiguous {
+			return
+		}
+		t.ambiguous = true
+	}
 	if err != nil {
 		t.Problems = append(t.Problems, yamlfile.Problem{File: t.source.Name, Line: t.Line, Path: column, Message: err.Error()})
 	}

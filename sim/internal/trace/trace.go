@@ -119,7 +119,7 @@ func (r *reader) findColumns() {
 		}
 	}
 	if r.columns[duration] < 0 {
-		r.Fail("", fmt.Errorf(`no column "duration" among %s; rename one, or convert the file with "sim import trace"`, suggest.Quote(strings.Join(r.Header, ", "))))
+		r.Fail("", fmt.Errorf(`no column "duration" among %s; rename one, or convert the file with "sim import trace"`, r.Listing()))
 	}
 	for _, extra := range r.Header {
 		if meant, ok := resembles(extra, absent); ok && find(Columns, extra) < 0 {

@@ -1,0 +1,121 @@
+package cluster_test
+
+import (
+	"bytes"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/gpuqueue/gpuqueue/sim"
+	"github.com/gpuqueue/gpuqueue/sim/internal/importer/cluster"
+)
+
+var update = flag.Bool("update", false, "rewrite testdata/imported.yaml")
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func write(snapshot *cluster.Snapshot, jobs string) (string, error) {
+	imported, err := snapshot.Scenario(cluster.Options{Schedulers: []string{"volcano"}, Jobs: jobs})
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	err = imported.Write(&text)
+	return text.String(), err
+}
+
+func importText(objects []byte, jobs string) (string, error) {
+	snapshot, err := cluster.ReadFiles([]string{"-"}, bytes.NewReader(objects))
+	if err != nil {
+		return "", err
+	}
+	return write(snapshot, jobs)
+}
+
+func load(t testing.TB, text string) *sim.Scenario {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "imported.yaml")
+	must(0, os.WriteFile(path, []byte(text), 0o600))(t)
+	return must(sim.Load(path))(t)
+}
+
+func TestFiles(t *testing.T) {
+	objects := must(os.ReadFile("testdata/objects.yaml"))(t)
+	got := must(importText(objects, "all"))(t)
+	if *update {
+		must(0, os.WriteFile("testdata/imported.yaml", []byte(got), 0o600))(t)
+	}
+	if diff := cmp.Diff(string(must(os.ReadFile("testdata/imported.yaml"))(t)), got); diff != "" {
+		t.Error(diff)
+	}
+	if strings.Contains(got, "hunter2") {
+		t.Error("a secret was copied")
+	}
+	if fromJSON := must(importText(must(yaml.YAMLToJSON(objects))(t), "all"))(t); fromJSON != got {
+		t.Errorf("JSON gives another scenario:\n%s", cmp.Diff(got, fromJSON))
+	}
+}
+
+func TestSelections(t *testing.T) {
+	objects := must(os.ReadFile("testdata/objects.yaml"))(t)
+	for jobs, want := range map[string]int{"all": 6, "present": 4, "history": 2, "none": 0} {
+		result := must(sim.Run(t.Context(), load(t, must(importText(objects, jobs))(t)), sim.Options{}))(t)
+		if len(result.Jobs) != want {
+			t.Errorf("%s: %d jobs, want %d", jobs, len(result.Jobs), want)
+		}
+	}
+}
+
+// Each of these is a state that a scenario cannot hold as it is. The import must say so, and still load.
+func TestAwkwardStates(t *testing.T) {
+	objects := string(must(os.ReadFile("testdata/objects.yaml"))(t))
+	for want, change := range map[string][2]string{
+		"jobs that run below their minimum":       {"nodeName: ip-10", "nodeName: vanished"},
+		"nodes that now offer less":               {"nodeName: ip-10", "nodeName: ip-9"},
+		"priority classes that are named":         {"priorityClassName: high", "priorityClassName: deleted"},
+		"since its own cannot be used":            {`actions: "enqueue, allocate, backfill"`, "actions: ["},
+		"jobs with no pods":                       {"replicas: 2, template", "replicas: 0, template"},
+		"Taken to have no effect: dependsOn in j": {"name: ps, replicas: 1", "name: ps, dependsOn: {name: [worker]}, replicas: 1"},
+	} {
+		got := must(importText([]byte(strings.Replace(objects, change[0], change[1], 1)), "all"))(t)
+		if !strings.Contains(got, want) {
+			t.Errorf("no note with %q in:\n%s", want, got)
+		}
+		load(t, got)
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	for objects, want := range map[string]string{
+		"NAME STATUS\nip-9 Ready\n":                                      "stdin:1: not a Kubernetes object",
+		"{apiVersion: v1, kind: Pod}":                                    "no nodes were found",
+		"apiVersion: v1\nkind: Node\nstatus: {allocatable: {cpu: lots}}": `stdin:3: status.allocatable.cpu: "lots" is not a quantity`,
+	} {
+		if _, err := importText([]byte(objects), "all"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func FuzzFiles(f *testing.F) {
+	f.Add(must(os.ReadFile("testdata/objects.yaml"))(f))
+	f.Fuzz(func(t *testing.T, objects []byte) {
+		var parsed map[string]any
+		if text, err := importText(objects, "all"); err == nil && yaml.Unmarshal([]byte(text), &parsed) != nil {
+			t.Errorf("the scenario is not YAML:\n%s", text)
+		}
+	})
+}

@@ -1,0 +1,215 @@
+package joblog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/gpuqueue/gpuqueue/internal/duration"
+	"github.com/gpuqueue/gpuqueue/internal/units"
+	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
+	"github.com/gpuqueue/gpuqueue/sim/internal/trace"
+)
+
+// job is one row of the trace to be. Amounts are for one pod, times are in seconds, and 0 means not given.
+type job struct {
+	name, queue, user, gpuModel, priorityClass string
+	submit, duration, timeLimit                float64
+	replicas, gpus                             int
+	milliCPU, mebibytes                        int64
+}
+
+// fault is why a row is skipped.
+type fault struct{ reason, detail string }
+
+func (r *reader) skip(reason, detail string) {
+	if r.fault == nil {
+		r.fault = &fault{reason, detail}
+	}
+}
+
+func (r *reader) assume(doubt string) { r.doubts = append(r.doubts, doubt) }
+
+// check skips the row for a field that cannot be read. A cell that can be read in two ways spoils the whole file.
+func (r *reader) check(field string, err error) {
+	if errors.Is(err, trace.ErrAmbiguous) {
+		r.Fail(r.sources[field].column, err)
+	}
+	if err != nil {
+		r.skip("its "+field+" cannot be used", err.Error())
+	}
+}
+
+// cell returns a field's text.
+func (r *reader) cell(field string) string {
+	from := r.sources[field]
+	if from.column == "" {
+		return from.constant
+	}
+	return r.get(from.column)
+}
+
+// measure returns a field's text in plain notation, with its unit if it is a bare number.
+func (r *reader) measure(field string) string {
+	from := r.sources[field]
+	if from.column == "" {
+		return from.constant
+	}
+	text, err := r.Plain(r.get(from.column))
+	r.check(field, err)
+	if number, err := strconv.ParseFloat(text, 64); err == nil && from.unit != "" {
+		return strconv.FormatFloat(number, 'f', -1, 64) + from.unit
+	}
+	return text
+}
+
+func (r *reader) job() job {
+	j := job{
+		name: r.text("name"), queue: r.text("queue"), user: r.text("user"), gpuModel: r.text("gpuModel"), priorityClass: r.text("priorityClass"),
+		duration: r.duration(), timeLimit: r.length("timeLimit"),
+	}
+	if r.has("submit") {
+		j.submit = r.submit()
+	}
+	r.size(&j)
+	return j
+}
+
+// wholeFloat matches a whole number as a data frame writes it.
+var wholeFloat = regexp.MustCompile(`^\d+\.0$`)
+
+func (r *reader) text(field string) string {
+	text := r.cell(field)
+	r.check(field, units.CheckName(text))
+	if wholeFloat.MatchString(text) {
+		text = strings.TrimSuffix(text, ".0")
+	}
+	if text != "" && strings.ContainsAny(text[:1], "=+-@#") {
+		r.assume("a name began like a formula or a comment, and has _ put before it")
+		return "_" + text
+	}
+	return strings.Clone(text)
+}
+
+func (r *reader) length(field string) float64 {
+	text := r.measure(field)
+	if text == "" {
+		return 0
+	}
+	seconds, err := duration.Seconds(text)
+	_, unbounded := units.Whole(seconds)
+	if field == "timeLimit" && unbounded != nil { // as -1 and huge numbers stand for no limit
+		return 0
+	}
+	r.check(field, cmp.Or(err, unbounded))
+	return seconds
+}
+
+func (r *reader) moment(field string) (seconds float64, dated bool) {
+	text := r.cell(field)
+	if text == "" {
+		r.skip("it has no "+field+" time", "")
+		return 0, false
+	}
+	seconds, dated, err := r.Moment(text)
+	if r.sources[field].unit != "" {
+		seconds, err = duration.Seconds(r.measure(field))
+	}
+	if err == nil && seconds < 0 {
+		err = errors.New("it is negative")
+	}
+	r.check(field, err)
+	return seconds, dated
+}
+
+func (r *reader) duration() (seconds float64) {
+	if r.cell("duration") != "" || !r.has("end") {
+		seconds = r.length("duration")
+	} else {
+		start, _ := r.moment("start")
+		end, _ := r.moment("end")
+		_, err := units.Whole(end - start)
+		seconds = end - start
+		r.check("end", err)
+	}
+	if seconds == 0 {
+		r.skip("it ran for no time", "")
+	}
+	return seconds
+}
+
+func (r *reader) submit() float64 {
+	seconds, dated := r.moment("submit")
+	if len(r.log.jobs) == 0 {
+		r.log.dated = dated
+	} else if math.Abs(seconds-r.log.jobs[0].submit) > float64(units.MaxTime) {
+		r.check("submit", fmt.Errorf("it is more than %d years from the first job's", units.MaxYears))
+	}
+	return seconds
+}
+
+// count reads a number of things, and rounds a part of one up.
+func (r *reader) count(field string, most int) int {
+	text := r.cell(field)
+	if text == "" {
+		return 0
+	}
+	number, err := r.Number(text)
+	if err == nil && (number < 0 || number > float64(most)) {
+		number, err = 0, fmt.Errorf("%s is not from 0 to %d", text, most)
+	}
+	if r.check(field, err); number != math.Ceil(number) {
+		r.assume("a fraction in " + field + " was rounded up")
+	}
+	return int(math.Ceil(number))
+}
+
+func (r *reader) amount(field string) resource.Quantity {
+	text := r.measure(field)
+	if text == "" {
+		return resource.Quantity{}
+	}
+	amount, err := yamlfile.ParseQuantity(text)
+	r.check(field, err)
+	if strings.HasSuffix(strings.ToLower(field), "memory") && units.CheckMemory(amount) != nil {
+		if _, bare := strconv.ParseFloat(text, 64); bare == nil {
+			r.Fail(r.sources[field].column, fmt.Errorf("%s would be bytes; give the unit, as in --map %s=%s:Gi", text, field, r.sources[field].column))
+		}
+	}
+	return amount
+}
+
+// size works out a job's pods. Totals are split evenly, over as few pods as fit a node or over the log's own number.
+func (r *reader) size(j *job) {
+	const leastMebibytes = 4 // which is the least that a trace may have
+	cpu, totalCPU, memory, totalMemory := r.amount("cpu"), r.amount("totalCPU"), r.amount("memory"), r.amount("totalMemory")
+	j.replicas, j.gpus = r.count("replicas", units.MaxReplicas), r.count("gpus", units.MaxGPUs)
+	if total := r.count("totalGPUs", units.MaxReplicas); total > 0 {
+		if j.gpus = min(total, r.GPUsPerNode); j.replicas > 0 {
+			j.gpus = int(divide(int64(total), int64(j.replicas)))
+		}
+		for j.gpus = min(j.gpus, units.MaxGPUs); total%j.gpus != 0; {
+			j.gpus--
+		}
+		j.replicas = total / j.gpus
+	} else if j.replicas == 0 && j.gpus == 0 {
+		j.replicas = int(divide(totalCPU.Value(), int64(r.CPUsPerNode)))
+	}
+	if j.replicas = max(1, j.replicas); j.replicas > units.MaxReplicas {
+		r.check("totalCPU", fmt.Errorf("it needs more than the limit of %d pods", units.MaxReplicas))
+	}
+	j.milliCPU = cpu.MilliValue() + divide(totalCPU.MilliValue(), int64(j.replicas))
+	r.check("cpu", units.CheckCPU(*resource.NewMilliQuantity(j.milliCPU, resource.DecimalSI)))
+	if bytes := memory.Value() + divide(totalMemory.Value(), int64(j.replicas)); bytes > 0 {
+		j.mebibytes = max(leastMebibytes, divide(bytes, 1<<20))
+	}
+}
+
+// divide rounds up.
+func divide(a, b int64) int64 { return (a + b - 1) / b }

@@ -1,0 +1,111 @@
+// Package joblog turns another system's log of jobs into a trace.
+package joblog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/internal/units"
+	"github.com/gpuqueue/gpuqueue/sim/internal/trace"
+)
+
+// Options say how to read a log.
+type Options struct {
+	// Format is one of Formats, or empty to tell it from the file.
+	Format string
+	// Map holds entries of the form FIELD=COLUMN, FIELD=COLUMN:UNIT or FIELD=NUMBER.
+	Map []string
+	// GPUsPerNode and CPUsPerNode bound the pods that a job's totals are split into.
+	GPUsPerNode, CPUsPerNode int
+	Dates                    trace.DateOrder
+}
+
+// Log is the jobs of a log, and an account of its rows.
+type Log struct {
+	jobs []job
+	// rows counts the rows that hold data, and each is either a job or counted in skipped.
+	rows             int
+	skipped, assumed tally
+	// origin is the earliest submit time as the file has it.
+	origin   float64
+	dated    bool
+	warnings []string
+	// unsharedSeconds is the GPU time that jobs gained by taking a whole GPU for their share of one.
+	unsharedSeconds float64
+}
+
+// Read reads a log. A row that gives no job is skipped and counted; a mistake that spoils the whole file is an error.
+func Read(path string, options Options) (*Log, error) {
+	if options.GPUsPerNode < 1 || options.CPUsPerNode < 1 {
+		return nil, errors.New("a node needs at least one GPU and one CPU")
+	}
+	return trace.Settle(options.Dates, func(notation *trace.Notation) (*Log, error) {
+		text, err := trace.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer text.Close()
+		format, table, err := open(text, options, notation)
+		if err != nil {
+			return nil, err
+		}
+		r := &reader{Options: options, Table: table, format: format, log: &Log{}, columns: map[string]int{}, names: map[string]int{}}
+		if r.resolve(); len(r.Problems) == 0 {
+			r.readRows()
+		}
+		if len(r.Problems) > 0 {
+			return nil, r.Problems.Err()
+		}
+		if len(r.log.jobs) == 0 {
+			return nil, fmt.Errorf("%s: no row gives a job%s", path, r.log.skipped.lines("\n  skipped "))
+		}
+		r.log.warnings = r.Warnings
+		r.log.startAtZero()
+		return r.log, nil
+	})
+}
+
+func (r *reader) readRows() {
+	for r.Next() {
+		r.log.rows++
+		r.derived, r.doubts, r.fault = map[string]string{}, nil, nil
+		if reason := r.format.prepare(r); reason != "" {
+			r.log.skipped.add(reason, r.Line, "")
+			continue
+		}
+		job := r.job()
+		switch {
+		case r.fault != nil:
+			r.log.skipped.add(r.fault.reason, r.Line, r.fault.detail)
+		case len(r.log.jobs) == units.MaxJobs:
+			r.Fail("", fmt.Errorf("more than the limit of %d jobs", units.MaxJobs))
+			return
+		default:
+			job.name = r.distinct(job.name)
+			r.log.jobs = append(r.log.jobs, job)
+			for _, doubt := range r.doubts {
+				r.log.assumed.add(doubt, r.Line, "")
+			}
+		}
+	}
+}
+
+// distinct returns a name that no earlier job has.
+func (r *reader) distinct(name string) string {
+	free := name
+	for name != "" && r.names[free] > 0 {
+		r.names[name]++
+		free = fmt.Sprintf("%s-%d", name, r.names[name])
+	}
+	if r.names[free] = 1; free != name {
+		r.assume("a name came again, and was given a number")
+	}
+	return free
+}
+
+func (l *Log) startAtZero() {
+	slices.SortStableFunc(l.jobs, func(a, b job) int { return cmp.Compare(a.submit, b.submit) })
+	l.origin = l.jobs[0].submit
+}

@@ -1,0 +1,26 @@
+package joblog
+
+import (
+	"slices"
+	"strings"
+)
+
+// openb is the pod list of Alibaba's cluster-trace-gpu-v2023.
+var openb = format{
+	needs: []string{"num_gpu", "cpu_milli", "memory_mib", "creation_time", "scheduled_time", "deletion_time"},
+	mapping: map[string]string{
+		"name": "name", "queue": "qos", "submit": "creation_time", "start": "scheduled_time", "end": "deletion_time",
+		"gpus": "num_gpu", "cpu": "cpu_milli:m", "memory": "memory_mib:Mi", "gpuModel": "gpu_spec",
+	},
+	prepare: func(r *reader) string {
+		if r.get("scheduled_time") == "" {
+			return "it was never scheduled"
+		}
+		if share, err := r.Number(r.get("gpu_milli")); err == nil && share > 0 && share < 1000 {
+			r.assume("it shared a GPU, and takes a whole one here")
+			r.log.unsharedSeconds += (1 - share/1000) * r.duration()
+		}
+		r.derived["gpu_spec"] = strings.Join(slices.Compact(slices.Sorted(strings.SplitSeq(r.get("gpu_spec"), "|"))), "|")
+		return ""
+	},
+}

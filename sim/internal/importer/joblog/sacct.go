@@ -1,0 +1,75 @@
+package joblog
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+const sacctCommand = "sacct -a -X -P -S 2026-01-01 -o JobID,User,Account,State,Submit,ElapsedRaw,TimelimitRaw,AllocTRES,ReqTRES"
+
+// sacct is what Slurm's `sacct --parsable2` prints. Its fields come from cells that prepareSacct derives, so that they
+// do not depend on which of Slurm's several spellings a log has.
+var sacct = format{
+	needs: []string{"JobID|JobIDRaw", "Submit", "ElapsedRaw|Elapsed|End", "AllocTRES|ReqTRES"},
+	mapping: map[string]string{
+		"name": "id", "queue": "Account", "user": "User", "submit": "Submit", "duration": "ran", "start": "Start", "end": "End",
+		"timeLimit": "limit:m", "replicas": "node", "totalGPUs": "gres/gpu", "totalCPU": "cpu", "totalMemory": "mem:Mi", "gpuModel": "model",
+	},
+	prepare: prepareSacct,
+}
+
+func prepareSacct(r *reader) string {
+	r.derived["id"] = r.get("JobID", "JobIDRaw")
+	state, start := r.get("State"), r.get("Start")
+	switch {
+	case strings.Contains(r.derived["id"], "."):
+		return "it is a step of a job"
+	case state == "PENDING" || start == "Unknown" || start == "None":
+		return "it never started"
+	case state == "RUNNING" || state == "SUSPENDED":
+		r.assume("it had not ended, so its duration is the time so far")
+	}
+	r.derived["ran"] = cmp.Or(r.get("ElapsedRaw"), withHours(r.get("Elapsed")))
+	// A limit that is no number is UNLIMITED, Partition_Limit or INVALID.
+	if limit := cmp.Or(r.get("TimelimitRaw"), withHours(r.get("Timelimit"))); limit != "" && limit[0] <= '9' {
+		r.derived["limit"] = limit
+	}
+
+	amounts, models := readTRES(r.get("AllocTRES", "ReqTRES"))
+	if asked := r.get("ReqTRES"); asked != "" {
+		_, models = readTRES(asked)
+	} else if len(models) > 0 {
+		r.assume("it is tied to the GPU model that it got, since the log has no ReqTRES")
+	}
+	r.derived["node"], r.derived["cpu"], r.derived["gres/gpu"] = cmp.Or(amounts["node"], r.get("NNodes", "ReqNodes")), amounts["cpu"], amounts["gres/gpu"]
+	r.derived["model"], r.derived["mem"] = strings.Join(models, "|"), amounts["mem"]
+	if memory := amounts["mem"]; strings.ContainsAny(memory, "KMGTP") { // which are powers of 1024
+		r.derived["mem"] = memory + "i"
+	}
+	return ""
+}
+
+// withHours completes a time that Slurm has written as MM:SS.
+func withHours(text string) string {
+	if strings.Count(text, ":") == 1 {
+		return "00:" + text
+	}
+	return text
+}
+
+// readTRES reads a list such as cpu=8,gres/gpu:a100=2,gres/gpu=2. The untyped count of GPUs includes the typed ones.
+func readTRES(list string) (amounts map[string]string, models []string) {
+	amounts = map[string]string{}
+	typed := 0
+	for entry := range strings.SplitSeq(list, ",") {
+		name, amount, _ := strings.Cut(entry, "=")
+		amounts[name] = amount
+		if model, isTyped := strings.CutPrefix(name, "gres/gpu:"); isTyped {
+			count, _ := strconv.Atoi(amount)
+			typed, models = typed+count, append(models, model)
+		}
+	}
+	amounts["gres/gpu"] = cmp.Or(amounts["gres/gpu"], strconv.Itoa(typed))
+	return amounts, models
+}

@@ -1,0 +1,111 @@
+package joblog
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/gpuqueue/gpuqueue/internal/units"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/trace"
+)
+
+var english = message.NewPrinter(language.English)
+
+// WriteTrace writes the jobs in order of submission, with the first at time 0.
+func (l *Log) WriteTrace(w io.Writer) error {
+	writer := csv.NewWriter(w)
+	_ = writer.Write(trace.Columns) // Error returns the first failure.
+	for _, j := range l.jobs {
+		_ = writer.Write([]string{
+			j.name, j.queue, j.user, whole(j.submit - l.origin), whole(j.seconds()), strconv.Itoa(j.replicas), strconv.Itoa(j.gpus),
+			unlessZero(resource.NewMilliQuantity(j.milliCPU, resource.DecimalSI).String()),
+			unlessZero(resource.NewQuantity(j.mebibytes<<20, resource.BinarySI).String()),
+			j.gpuModel, j.priorityClass, unlessZero(whole(j.timeLimit)),
+		})
+	}
+	writer.Flush()
+	return writer.Error()
+}
+
+func (j job) seconds() float64 { return max(1, math.Round(j.duration)) }
+
+func whole(number float64) string { return strconv.FormatFloat(math.Round(number), 'f', 0, 64) }
+
+func unlessZero(text string) string {
+	if text == "0" {
+		return ""
+	}
+	return text
+}
+
+// Account says what became of the log's rows, in a few lines.
+func (l *Log) Account() string {
+	gpuJobs, gpuSeconds, queues := 0, 0.0, map[string]bool{}
+	for _, j := range l.jobs {
+		gpuJobs += min(1, j.gpus)
+		gpuSeconds += float64(j.replicas*j.gpus) * j.seconds()
+		queues[j.queue] = true
+	}
+	origin := whole(l.origin) + " on the log's clock"
+	if l.dated {
+		origin = time.Unix(int64(l.origin), 0).UTC().Format(time.DateTime)
+	}
+	span := units.FormatSeconds(framework.Seconds(l.jobs[len(l.jobs)-1].submit - l.origin))
+
+	var text strings.Builder
+	for _, warning := range l.warnings {
+		fmt.Fprintln(&text, "warning:", warning)
+	}
+	english.Fprintf(&text, "%d rows: %d jobs (%d with GPUs, %.0f GPU-hours) and %d skipped", l.rows, len(l.jobs), gpuJobs, gpuSeconds/3600, l.rows-len(l.jobs))
+	fmt.Fprintf(&text, "%s%s\n", l.skipped.lines("\n  skipped "), l.assumed.lines("\n  kept "))
+	if l.unsharedSeconds > 0 {
+		english.Fprintf(&text, "Counting only their shares of GPUs, the jobs took %.0f GPU-hours.\n", (gpuSeconds-l.unsharedSeconds)/3600)
+	}
+	fmt.Fprintf(&text, "Time 0 is %s, and the last job arrives at %s.\n", origin, span)
+	if delete(queues, ""); len(queues) > 0 {
+		english.Fprintf(&text, "Queues: %d. Declare them in the scenario, or set addQueues: true on the workload.\n", len(queues))
+	}
+	return text.String()
+}
+
+// tally counts rows by what happened to them.
+type tally map[string]*count
+
+type count struct {
+	rows int
+	// line and detail are those of the first row.
+	line   int
+	detail string
+}
+
+func (t *tally) add(reason string, line int, detail string) {
+	if *t == nil {
+		*t = tally{}
+	}
+	if (*t)[reason] == nil {
+		(*t)[reason] = &count{line: line, detail: detail}
+	}
+	(*t)[reason].rows++
+}
+
+// lines gives each reason after a prefix, the commonest first.
+func (t tally) lines(prefix string) string {
+	var text strings.Builder
+	for _, reason := range slices.SortedFunc(maps.Keys(t), func(a, b string) int { return cmp.Or(t[b].rows-t[a].rows, cmp.Compare(a, b)) }) {
+		first := strings.TrimSuffix(strconv.Itoa(t[reason].line)+": "+t[reason].detail, ": ")
+		english.Fprintf(&text, "%s%d: %s (first on line %s)", prefix, t[reason].rows, reason, first)
+	}
+	return text.String()
+}
