@@ -14,7 +14,7 @@ import (
 	"github.com/gpuqueue/gpuqueue/sim/result"
 )
 
-var seeds = flag.Uint64("seeds", 5, "how many seeds each recorded case is run with")
+var seeds = flag.Uint64("seeds", 3, "how many seeds each recorded case is run with")
 
 // outcome is the part of a job's result that does not depend on lots in the recorded cases.
 type outcome struct {

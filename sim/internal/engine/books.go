@@ -45,7 +45,7 @@ func (s span) within(from, to framework.Seconds) float64 {
 
 func newBooks(scenario *model.Scenario) books {
 	b := books{horizon: framework.Forever, lastModel: make([]int32, len(scenario.Jobs))}
-	if jobs := scenario.Jobs; len(jobs) > 0 && jobs[0].Submit < jobs[len(jobs)-1].Submit {
+	if jobs := scenario.Jobs; len(jobs) > 0 && max(0, jobs[0].Submit) < jobs[len(jobs)-1].Submit {
 		b.horizon = jobs[len(jobs)-1].Submit
 	}
 	for _, queue := range scenario.Queues {

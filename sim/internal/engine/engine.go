@@ -151,9 +151,8 @@ func (e *Engine) step(limit framework.Seconds) bool {
 	if e.options.EverySecond {
 		next = e.stepped + 1
 	}
-	// The wakes of an idle run may lie far beyond its end, and must not thin out the samples.
-	if e.timeline != nil && (busy || e.scenario.Until < framework.Forever) {
-		e.timeline.sampleBefore(next)
+	if e.timeline != nil {
+		e.timeline.advance(next, busy || e.scenario.Until < framework.Forever)
 	}
 	e.now, e.stepped = next, next
 	for e.events.Len() > 0 && e.events.Items()[0].at <= e.now {

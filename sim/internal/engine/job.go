@@ -63,6 +63,7 @@ func (e *Engine) submit(j *job) {
 		e.timeline.unexplained = append(e.timeline.unexplained, j)
 	}
 	e.newGroup(j)
+	j.group.Created = j.spec.Submit // which is before the start for a job that was waiting then
 	if j.spec.Running != nil {
 		e.resume(j)
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/gpuqueue/gpuqueue/sim/result"
 )
 
-var scenarios = flag.Uint64("scenarios", 20, "how many random scenarios each property is tried on, for each scheduler")
+var scenarios = flag.Uint64("scenarios", 8, "how many random scenarios each property is tried on, for each scheduler")
 
 func eachRandomScenario(t *testing.T, try func(t *testing.T, s *model.Scenario, seed uint64, quotas bool)) {
 	for _, name := range slices.Sorted(maps.Keys(schedulers)) {

@@ -22,6 +22,9 @@ type timeline struct {
 	column []int
 	// unexplained lists the new jobs that have been neither started nor refused.
 	unexplained []*job
+	// idle stands for the samples before idleUntil that were put off.
+	idle      result.Sample
+	idleUntil framework.Seconds
 	// open has the holds that last, by job.
 	open map[string]openHold
 }
@@ -45,14 +48,27 @@ func newTimeline(e *Engine) *timeline {
 		}
 	}
 	if jobs := e.scenario.Jobs; len(jobs) > 0 {
-		t.StepSeconds += int64(min(jobs[len(jobs)-1].Submit, e.scenario.Until)) / (mostSamples / 2)
+		t.StepSeconds += int64(max(0, min(jobs[len(jobs)-1].Submit, e.scenario.Until))) / (mostSamples / 2)
 	}
 	return t
 }
 
-// sampleBefore takes the samples that are due before a time, in all of which the cluster is as it is now.
-func (t *timeline) sampleBefore(limit framework.Seconds) {
-	var sample result.Sample
+// advance is called before the clock moves to a time. Unless the run is sure to last until then, the samples are put
+// off: the wakes of an idle run may lie far beyond its end, and would thin out the rest.
+func (t *timeline) advance(to framework.Seconds, sure bool) {
+	if !sure {
+		if t.idleUntil = to; t.idle.Used == nil {
+			t.idle = t.sample()
+		}
+		return
+	}
+	t.fill(min(to, t.idleUntil), t.idle)
+	t.idle, t.idleUntil = result.Sample{}, 0
+	t.fill(to, result.Sample{})
+}
+
+// fill repeats a sample at each step before a time. With the zero sample it takes one of the cluster as it is now.
+func (t *timeline) fill(limit framework.Seconds, sample result.Sample) {
 	for int64(len(t.Samples))*t.StepSeconds < int64(limit) {
 		if len(t.Samples) == mostSamples {
 			for i := range mostSamples / 2 {
@@ -167,9 +183,13 @@ func (t *timeline) extend(hold framework.Hold) {
 
 func (t *timeline) finish() *result.Timeline {
 	end := int64(t.e.now)
-	t.sampleBefore(t.e.now + 1)
+	t.advance(t.e.now+1, true)
 	for _, hold := range t.open {
 		t.Holds[hold.at].EndSeconds = end
+	}
+	t.Holds = slices.DeleteFunc(t.Holds, func(hold result.Hold) bool { return hold.StartSeconds > end })
+	for i := range t.Holds {
+		t.Holds[i].EndSeconds = min(t.Holds[i].EndSeconds, end)
 	}
 	t.Nodes = nodeNames(t.e.ssn.Nodes())
 	for _, node := range t.e.ssn.Nodes() {

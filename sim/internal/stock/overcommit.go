@@ -70,5 +70,5 @@ func (*overcommit) CountsVotes() bool { return false }
 
 func (o *overcommit) Refusal(job *session.Job) (framework.Reason, string) {
 	i := max(0, excess(o.waiting, job.MinResources, o.room))
-	return framework.ReasonFull, "the cluster may admit " + shortfall(o.ssn.ResourceNames(), i, job.MinResources, o.waiting[i], o.room[i])
+	return framework.ReasonFull, "the cluster has room to admit " + shortfall(o.ssn.ResourceNames(), i, job.MinResources, o.waiting[i], o.room[i])
 }
