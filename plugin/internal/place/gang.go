@@ -28,6 +28,8 @@ type Query struct {
 	Wants []Want
 	// PoolRoom is the most GPUs that the gang may take from each pool. Nil means no limit.
 	PoolRoom []int64
+	// Beside is where the job's other pods are. The gang joins their model and fabric domain if it can.
+	Beside []Seat
 	// Accept, if set, has the last word on each node.
 	Accept func(role *framework.Role, node int) bool
 }
@@ -48,8 +50,8 @@ const (
 	Fits
 )
 
-// Fit finds the gang's best seats, and takes nothing. It prefers, in order: room that is there now; one GPU model;
-// one fabric domain; the fewest GPUs left over on the nodes; the nodes that the pods like. The seats last until the
+// Fit finds the gang's best seats, and takes nothing. It prefers, in order: one GPU model; one fabric domain; room
+// that is there now; the fewest GPUs left over on the nodes; the nodes that the pods like. The seats last until the
 // next search.
 func (f *Fleet) Fit(q *Query) ([]Seat, Verdict) {
 	pods := 0
@@ -61,22 +63,33 @@ func (f *Fleet) Fit(q *Query) ([]Seat, Verdict) {
 			pods += want.Count
 		}
 	}
-	if f.unsettled > 0 {
-		if seats, verdict := f.fitAmong(q, f.settled, pods); verdict == Fits {
-			return seats, verdict
-		}
+	seats, spread, verdict := f.fitAmong(q, f.everywhere, pods)
+	if verdict != Fits || f.unsettled == 0 || !slices.ContainsFunc(seats, func(seat Seat) bool { return !f.Settled(seat.Node) }) {
+		return seats, verdict
 	}
-	return f.fitAmong(q, f.everywhere, pods)
+	later := append(f.search.later[:0], seats...)
+	f.search.later = later
+	if now, spreadNow, verdict := f.fitAmong(q, f.settled, pods); verdict == Fits && spreadNow <= spread {
+		return now, Fits
+	}
+	return later, Fits
 }
 
-func (f *Fleet) fitAmong(q *Query, among Set, gpuPods int) ([]Seat, Verdict) {
+// fitAmong also returns how far the seats are spread.
+func (f *Fleet) fitAmong(q *Query, among Set, gpuPods int) ([]Seat, int, Verdict) {
 	s := &f.search
-	s.begin(f, q, among)
+	s.fleet, s.query, s.among = f, q, among
 	verdict := s.try(f.everywhere)
-	if verdict != Fits || gpuPods < 2 || len(f.Pools) == 1 && len(f.Pools[0].Domains) == 0 {
-		return s.seats, verdict
+	if verdict != Fits || gpuPods == 0 || len(f.Pools) == 1 && len(f.Pools[0].Domains) == 0 {
+		return s.seats, inOneDomain, verdict
 	}
 	s.best = append(s.best[:0], s.seats...)
+	if at := slices.IndexFunc(q.Beside, func(seat Seat) bool { return f.GPUs(seat.Role.Request) > 0 }); at >= 0 {
+		return f.join(q.Beside[at].Node)
+	}
+	if gpuPods == 1 {
+		return s.best, inOneDomain, Fits
+	}
 	var gpus int64
 	for _, want := range q.Wants {
 		gpus += want.GPUs * int64(want.Count)
@@ -98,7 +111,38 @@ func (f *Fleet) fitAmong(q *Query, among Set, gpuPods int) ([]Seat, Verdict) {
 			}
 		}
 	}
-	return s.best, Fits
+	return s.best, best.spread, Fits
+}
+
+// join moves a gang that fits as near to the node as it can.
+func (f *Fleet) join(node int) ([]Seat, int, Verdict) {
+	s, pool := &f.search, &f.Pools[f.poolOf[node]]
+	for _, domain := range pool.Domains {
+		if domain.Has(node) && s.try(domain) == Fits {
+			return s.seats, inOneDomain, Fits
+		}
+	}
+	if s.try(pool.Nodes) == Fits {
+		return s.seats, acrossDomains, Fits
+	}
+	return s.best, acrossModels, Fits
+}
+
+// OneModel reports whether all the GPUs of the lists of seats are of one model.
+func (f *Fleet) OneModel(lists ...[]Seat) bool {
+	pool := -1
+	for _, seats := range lists {
+		for _, seat := range seats {
+			if f.GPUs(seat.Role.Request) == 0 {
+				continue
+			}
+			if pool >= 0 && pool != f.poolOf[seat.Node] {
+				return false
+			}
+			pool = f.poolOf[seat.Node]
+		}
+	}
+	return true
 }
 
 // How far a gang is spread.

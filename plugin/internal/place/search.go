@@ -17,11 +17,10 @@ type search struct {
 	query       *Query
 	among, zone Set // every pod stays within among, and pods with GPUs within zone
 	poolRoom    []int64
-	seats, best []Seat
+	seats       []Seat
+	best, later []Seat // kept while other zones, and the settled nodes, are tried
 	steps       int
 }
-
-func (s *search) begin(f *Fleet, q *Query, among Set) { s.fleet, s.query, s.among = f, q, among }
 
 func (s *search) try(zone Set) Verdict {
 	s.zone, s.steps = zone, 0

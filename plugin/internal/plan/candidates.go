@@ -8,8 +8,20 @@ import (
 	"github.com/gpuqueue/gpuqueue/plugin/internal/quota"
 )
 
-// reach returns the lowest and the highest account within which the queue may reclaim the amount, or nil. It reaches
-// past each account that ends within its figure, once some account on the way has stated one.
+// span is the lowest and the highest account within which a queue may reclaim. Both are nil if it may not.
+type span struct{ from, to *quota.Account }
+
+func (s span) covers(fork *quota.Account) bool {
+	return s.from != nil && s.from.Under(fork) && fork.Under(s.to)
+}
+
+func (p *Planner) spanOf(leaf *quota.Account, amount quota.Amount) span {
+	from, to := p.reach(leaf, amount)
+	return span{from, to}
+}
+
+// reach returns where the queue may reclaim the amount. It reaches past each account that ends within its figure, once
+// some account on the way has stated one.
 func (p *Planner) reach(leaf *quota.Account, amount quota.Amount) (from, to *quota.Account) {
 	for a := leaf; a.Parent != nil; a = a.Parent {
 		standing := p.tree.Standing(a, amount)
@@ -29,8 +41,8 @@ func (p *Planner) reach(leaf *quota.Account, amount quota.Amount) (from, to *quo
 	return from, to
 }
 
-// gather appends what the job may evict in order to have the amount.
-func (p *Planner) gather(e *entry, amount quota.Amount, found []*victim) []*victim {
+// gather returns what the job may evict in its own queue, among borrowers, and in the span.
+func (p *Planner) gather(e *entry, owed span) (found []*victim) {
 	if !e.job.NeverPreempts && e.queue.runsBelow(e.priority) {
 		for _, other := range e.queue.running.entries {
 			if other.priority < e.priority && other.job.OnEviction != framework.EvictionFails {
@@ -47,23 +59,25 @@ func (p *Planner) gather(e *entry, amount quota.Amount, found []*victim) []*vict
 			}
 		}
 	}
-	if e.job.NeverPreempts || amount == nil {
+	if e.job.NeverPreempts || owed.from == nil {
 		return found
 	}
 	leaf := e.queue.account
-	from, to := p.reach(leaf, amount)
-	if from == nil {
-		return found
-	}
 	winners := p.justLostTo(leaf.Queue.Name)
+	p.scratch.tooYoung = false
 	for _, q := range p.queues {
 		spec := &q.account.Queue.Spec
 		if q == e.queue || len(q.running.entries) == 0 || spec.Reclaimable != nil && !*spec.Reclaimable || slices.Contains(winners, q.account.Queue.Name) {
 			continue
 		}
-		if fork := quota.Fork(leaf, q.account); from.Under(fork) && fork.Under(to) {
+		if fork := quota.Fork(leaf, q.account); owed.covers(fork) {
 			found = p.offerBorrowed(found, q, fork, e)
 		}
+	}
+	// No job is failed while the claimant can still wait for others to pass their minimum run time.
+	if until := e.job.Submitted + p.settings.MinRunTime; p.scratch.tooYoung && p.now < until {
+		p.wakeAt(until)
+		return slices.DeleteFunc(found, func(v *victim) bool { return v.pinned != nil })
 	}
 	return found
 }
@@ -73,20 +87,24 @@ func (p *Planner) offerBorrowed(found []*victim, q *queue, fork *quota.Account, 
 	if !p.tree.OverAny(q.account) {
 		return found
 	}
-	var pinned quota.Amount // what its jobs use that are marked, or that an eviction would fail
+	var pinned quota.Amount
 	for _, other := range q.running.entries {
 		if other.borrower && (claimant.hold != nil || claimant.promise.made) && p.mayLendOnPain(other) || !p.overBelow(fork, q.account, nil, other.charge) {
 			continue
 		}
-		if other.job.OnEviction == framework.EvictionFails {
-			if pinned == nil {
-				pinned = p.pinned(q)
-			}
-			if !p.tree.BeyondDeserved(q.account, pinned, other.charge) {
-				continue
+		if other.job.OnEviction != framework.EvictionFails {
+			found = p.offer(found, other, reclaim, fork)
+			continue
+		}
+		if pinned == nil {
+			pinned = p.pinned(q)
+		}
+		if p.tree.BeyondDeserved(q.account, pinned, other.charge) {
+			for _, v := range p.offer(nil, other, reclaim, fork) {
+				v.pinned, v.cost = pinned, v.cost+lastResort
+				found = append(found, v)
 			}
 		}
-		found = p.offer(found, other, reclaim, fork)
 	}
 	return found
 }
@@ -119,7 +137,7 @@ func (p *Planner) overBelow(fork, leaf *quota.Account, extra, amount quota.Amoun
 
 // offer appends the parts of the job that nothing protects.
 func (p *Planner) offer(found []*victim, e *entry, kind string, fork *quota.Account) []*victim {
-	if e.protected || e.job.System || e.doomed || e.ticket != nil || e.job.Shape.Guess && e.form != nil {
+	if e.protected || e.job.System || e.doomed && (e.thinned == nil || kind == consolidate) || e.ticket != nil || e.job.Shape.Guess && e.form != nil {
 		return found
 	}
 	whole := p.wholeVictim(e)
@@ -129,10 +147,8 @@ func (p *Planner) offer(found []*victim, e *entry, kind string, fork *quota.Acco
 	}
 	if safeUntil := e.started + p.settings.MinRunTime; kind != recall && p.now < safeUntil {
 		p.wakeAt(safeUntil)
+		p.scratch.tooYoung = p.scratch.tooYoung || e.job.OnEviction != framework.EvictionFails
 		return found
-	}
-	if e.job.OnEviction == framework.EvictionFails {
-		whole.cost += lastResort
 	}
 	return append(found, whole)
 }

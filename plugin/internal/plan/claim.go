@@ -34,9 +34,7 @@ func (p *Planner) claim(e *entry) bool {
 	}
 	searched := p.searched
 	lifted := p.liftHolds(func(h *hold) bool { return p.yields(h, e) })
-	for _, v := range p.doomed {
-		p.vacate(v, 1)
-	}
+	p.vacateAll(p.doomed, 1)
 	p.scratch.hopeful = true
 	chosen, pool, ok := p.findVictims(e)
 	ok = ok && p.mayEvict(countJobs(chosen))
@@ -46,9 +44,7 @@ func (p *Planner) claim(e *entry) bool {
 		seats, moves = p.seatsWithout(e, pool, chosen)
 	}
 	p.scratch.hopeful = false
-	for _, v := range p.doomed {
-		p.vacate(v, -1)
-	}
+	p.vacateAll(p.doomed, -1)
 	if ok {
 		p.evictFor(e, seats, chosen, moves)
 	} else if p.searched-searched > dearSearch {
@@ -63,12 +59,7 @@ func (p *Planner) claim(e *entry) bool {
 func (p *Planner) findVictims(e *entry) (best []*victim, bestPool int, ok bool) {
 	f := e.form
 	try := func(pool int, amount quota.Amount) {
-		found := p.gather(e, amount, nil)
-		if p.searched += len(found); len(found)+len(p.doomed) == 0 {
-			return
-		}
-		t := trial{Planner: p, claimant: e, pool: pool, found: found}
-		if chosen, fits := t.search(); fits && (!ok || cost(chosen) < cost(best)) {
+		if chosen, fits := p.searchPool(e, pool, amount); fits && (!ok || cost(chosen) < cost(best)) {
 			best, bestPool, ok = chosen, pool, true
 		}
 	}
@@ -93,15 +84,42 @@ func (p *Planner) findVictims(e *entry) (best []*victim, bestPool int, ok bool) 
 	return best, bestPool, ok
 }
 
-// spanningAmount is the amount by which to judge a gang that may land on several models, or nil unless its queue is
-// owed the whole gang in each of them.
-func (p *Planner) spanningAmount(e *entry) quota.Amount {
-	var amount quota.Amount
-	for _, pool := range e.form.pools {
-		amount = slices.Clone(p.demand(&e.form.mixes[0], pool))
-		if from, _ := p.reach(e.queue.account, amount); from == nil {
-			return nil
+// searchPool returns the cheapest victims with which the job can have the amount in the pool.
+func (p *Planner) searchPool(e *entry, pool int, amount quota.Amount) ([]*victim, bool) {
+	search := func(found []*victim) ([]*victim, bool) {
+		if p.searched += len(found); len(found)+len(p.doomed) == 0 {
+			return nil, false
 		}
+		t := trial{Planner: p, claimant: e, pool: pool, found: found}
+		return t.search()
+	}
+	owed := p.spanOf(e.queue.account, amount)
+	found := p.gather(e, owed)
+	if chosen, ok := search(found); ok || owed.to != nil && owed.to.Parent == nil || !p.tree.Explicit {
+		return chosen, ok
+	}
+	// Victims in its own part of the tree may bring that part within its share, which lets it reclaim from further off.
+	p.vacateAll(found, 1)
+	wider := p.spanOf(e.queue.account, amount)
+	p.vacateAll(found, -1)
+	if wider == owed {
+		return nil, false
+	}
+	return search(p.gather(e, wider))
+}
+
+// spanningAmount deals out a gang that may land on several models, as far as can be to those that its queue is owed.
+func (p *Planner) spanningAmount(e *entry) quota.Amount {
+	amount := slices.Clone(p.demand(&e.form.mixes[0], anyPool))
+	owed, left := p.tree.OwedRoom(e.queue.account, nil, nil), e.form.gpus
+	for i, pool := range e.form.pools {
+		part := min(left, p.fleet.Pools[pool].GPUs)
+		if i == len(e.form.pools)-1 {
+			part = left
+		} else if owed != nil {
+			part = min(part, owed[pool])
+		}
+		amount[p.tree.PoolDim(pool)], left = part, left-part
 	}
 	return amount
 }
@@ -123,18 +141,14 @@ func countJobs(chosen []*victim) int {
 
 // seatsWithout returns the job's seats once the victims have gone, and theirs if they are only moved.
 func (p *Planner) seatsWithout(e *entry, pool int, chosen []*victim) ([]place.Seat, []move) {
-	for _, v := range chosen {
-		p.vacate(v, 1)
-	}
+	p.vacateAll(chosen, 1)
 	seats, _ := p.fit(e, pool)
 	seats = slices.Clone(seats)
 	var moves []move
 	if len(chosen) > 0 && chosen[0].kind == consolidate {
 		moves = p.rehouse(e, seats, chosen)
 	}
-	for _, v := range chosen {
-		p.vacate(v, -1)
-	}
+	p.vacateAll(chosen, -1)
 	return seats, moves
 }
 
@@ -166,18 +180,14 @@ func (p *Planner) evictFor(e *entry, seats []place.Seat, chosen []*victim, moves
 
 // restsOnOthers reports whether the claimant needs more than its own victims to go.
 func (p *Planner) restsOnOthers(e *entry, seats []place.Seat, chosen []*victim) bool {
-	for _, v := range chosen {
-		p.vacate(v, 1)
-	}
+	p.vacateAll(chosen, 1)
 	amount := slices.Clone(p.sum(p.scratch.amount, seats))
 	p.tree.Charge(e.queue.account, amount, e.protected, -1)
 	rests := p.tree.Check(e.queue.account, amount, e.protected).Bound != 0 || slices.ContainsFunc(seats, func(seat place.Seat) bool {
 		return slices.Min(p.fleet.Room(seat.Node)) < 0
 	})
 	p.tree.Charge(e.queue.account, amount, e.protected, 1)
-	for _, v := range chosen {
-		p.vacate(v, -1)
-	}
+	p.vacateAll(chosen, -1)
 	return rests
 }
 

@@ -54,23 +54,13 @@ func (p *Planner) compareElastic(a, b *entry) int {
 		cmp.Compare(p.standingOf(a.queue).use, p.standingOf(b.queue).use), cmp.Compare(b.priority, a.priority), compareAge(a, b))
 }
 
-// grow seats one more pod, on the model that the job already has if it can.
+// grow seats one more pod.
 func (p *Planner) grow(e *entry, role *framework.Role) bool {
 	m := mix{wants: []place.Want{p.want(role, 1)}, demand: role.Request}
 	if gpus := m.wants[0].GPUs; gpus > 0 && p.fleet.MostPods(gpus) == 0 {
 		return false
 	}
-	pool := anyPool
-	for _, use := range e.uses {
-		if len(p.fleet.Pools) > 1 && p.fleet.GPUs(use.Role.Request) > 0 {
-			pool = p.fleet.PoolOf(use.Node)
-			break
-		}
-	}
-	seats, result := p.fitMix(e, &m, pool)
-	if result != placed && pool != anyPool {
-		seats, result = p.fitMix(e, &m, anyPool)
-	}
+	seats, result := p.fitMix(e, &m, anyPool)
 	if result != placed || role.OnePerNode && e.ticket != nil && sharesNode(e.ticket.seats, seats[0]) {
 		return false
 	}

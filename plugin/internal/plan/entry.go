@@ -36,6 +36,8 @@ type entry struct {
 	// In this plan.
 	ticket *ticket
 	doomed bool
+	// thinned is set if it is doomed to lose only spare pods, so that later claims may take more.
+	thinned *spares
 }
 
 // memory is what a snapshot does not say of a job. A restart of the scheduler loses it, at the cost of a timer

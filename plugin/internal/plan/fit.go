@@ -46,11 +46,17 @@ func (p *Planner) fitMix(e *entry, m *mix, pool int) ([]place.Seat, outcome) {
 	if room != nil {
 		s.room = room
 	}
-	// A queue uses the models that it is owed before it borrows others.
+	// A queue uses the models that it is owed before it borrows others, unless that splits the gang.
 	if owed := p.tree.OwedRoom(account, room, s.owed); owed != nil {
 		s.owed = owed
 		if seats, result := p.fitWithin(e, m, owed); result == placed {
-			return seats, placed
+			if p.fleet.OneModel(e.uses, seats) {
+				return seats, placed
+			}
+			if seats, result = p.fitWithin(e, m, room); result == placed && p.fleet.OneModel(e.uses, seats) {
+				return seats, placed
+			}
+			room = owed
 		}
 	}
 	return p.fitWithin(e, m, room)
@@ -58,7 +64,7 @@ func (p *Planner) fitMix(e *entry, m *mix, pool int) ([]place.Seat, outcome) {
 
 func (p *Planner) fitWithin(e *entry, m *mix, room []int64) ([]place.Seat, outcome) {
 	s := &p.scratch
-	s.query, s.asking, s.refused = place.Query{Wants: m.wants, PoolRoom: room}, e, false
+	s.query, s.asking, s.refused = place.Query{Wants: m.wants, PoolRoom: room, Beside: e.uses}, e, false
 	if e.waiting > 0 {
 		s.query.Accept = s.accept
 	}

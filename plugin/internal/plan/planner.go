@@ -65,6 +65,7 @@ type scratch struct {
 	refused    bool        // the host has refused it a node
 	refusal    *fwk.Status // the last such refusal
 	hopeful    bool        // a refusal that an eviction could cure does not count
+	tooYoung   bool        // the minimum run time has kept a job from being a candidate
 	accept     func(*framework.Role, int) bool
 	entries    []*entry
 	before     []*hold
@@ -117,7 +118,7 @@ func (p *Planner) undo() {
 		p.tree.Charge(t.entry.queue.account, t.charge, t.entry.protected, -1)
 	}
 	for _, v := range p.doomed {
-		v.entry.doomed = false
+		v.entry.doomed, v.entry.thinned = false, nil
 	}
 	p.releaseMoves()
 	p.scratch.tickets = append(p.scratch.tickets, p.tickets...)

@@ -74,7 +74,7 @@ func (p *Planner) keepPromises() {
 	}
 	p.keepMoves()
 	for _, e := range promised {
-		if e.ticket == nil && e.positions[inPromised] != 0 && !p.abandoned(e) && !p.start(e) && len(e.uses) == 0 {
+		if e.ticket == nil && !e.doomed && e.positions[inPromised] != 0 && !p.abandoned(e) && !p.start(e) && len(e.uses) == 0 {
 			p.withdraw(e)
 		}
 	}

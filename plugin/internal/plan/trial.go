@@ -22,18 +22,33 @@ type trial struct {
 
 var _ victims.World = (*trial)(nil)
 
-func (t *trial) Remove(candidate int) bool {
+func (t *trial) Allowed(candidate int) bool {
 	v := t.found[candidate]
 	if v.spares != nil && (v.pods[0].out > 0 || v.spares.total == 0 || v.spares.byRole[v.pods[0].task.Role.Index] == 0) ||
 		t.moving && len(t.out) == t.settings.MaxMoves || !t.budgetsAllow(v.pods, t.out...) {
 		return false
 	}
-	if v.kind == reclaim && !t.overBelow(v.fork, v.entry.queue.account, nil, v.amount) && !t.overIfTakenEarlier(v) {
+	return v.kind != reclaim || (t.overBelow(v.fork, v.entry.queue.account, nil, v.amount) || t.overIfTakenEarlier(v)) && !t.shielded(v)
+}
+
+// shielded reports whether an eviction would fail the victim, and its queue's other such victims have left the rest
+// within what the queue deserves.
+func (t *trial) shielded(v *victim) bool {
+	if v.pinned == nil {
 		return false
 	}
-	t.vacate(v, 1)
-	t.out = append(t.out, v)
-	return true
+	pinned := append(t.scratch.amount[:0], v.pinned...)
+	for _, other := range t.out {
+		if other.pinned != nil && other.entry.queue == v.entry.queue {
+			pinned.Add(other.amount, -1)
+		}
+	}
+	return !t.tree.BeyondDeserved(v.entry.queue.account, pinned, v.amount)
+}
+
+func (t *trial) Remove(candidate int) {
+	t.vacate(t.found[candidate], 1)
+	t.out = append(t.out, t.found[candidate])
 }
 
 // overIfTakenEarlier reports whether the victim's queue would have been over its share at each step, had a larger
@@ -84,7 +99,13 @@ func (t *trial) Fits() bool {
 	if result == placed && t.moving {
 		return t.rehouse(t.claimant, slices.Clone(seats), t.out) != nil
 	}
-	return result == placed
+	return result == placed && t.endsWithinShare(seats)
+}
+
+// endsWithinShare reports whether the claimant's queue, on these seats, is owed what it takes from other queues.
+func (t *trial) endsWithinShare(seats []place.Seat) bool {
+	owed := t.spanOf(t.claimant.queue.account, t.sum(t.scratch.amount, seats))
+	return !slices.ContainsFunc(t.out, func(v *victim) bool { return v.kind == reclaim && !owed.covers(v.fork) })
 }
 
 // search returns the cheapest victims with which the claimant can start.
@@ -120,12 +141,8 @@ func (t *trial) search() ([]*victim, bool) {
 
 // couldHelp reports whether the claimant would fit if every candidate went.
 func (t *trial) couldHelp() bool {
-	for _, v := range t.found {
-		t.vacate(v, 1)
-	}
+	t.vacateAll(t.found, 1)
 	_, result := t.fit(t.claimant, t.pool)
-	for _, v := range t.found {
-		t.vacate(v, -1)
-	}
+	t.vacateAll(t.found, -1)
 	return result == placed
 }

@@ -30,6 +30,8 @@ type victim struct {
 	// fork is, in a reclaim, the lowest account above both queues. Each one below it on this side must be over its share.
 	fork   *quota.Account
 	amount quota.Amount
+	// pinned is set for a last resort: it is what the queue's jobs use that are marked, or that an eviction would fail.
+	pinned quota.Amount
 }
 
 // pod is a placed task, which the victims of one job share.
@@ -43,6 +45,7 @@ type pod struct {
 type spares struct {
 	total  int
 	byRole []int
+	pods   []*pod // all of the job's
 }
 
 func (p *Planner) wholeVictim(e *entry) *victim {
@@ -57,6 +60,9 @@ func (p *Planner) wholeVictim(e *entry) *victim {
 	if !e.ran {
 		v.cost = 1
 	}
+	if e.thinned != nil {
+		v.pods = e.thinned.pods
+	}
 	return v
 }
 
@@ -66,24 +72,38 @@ func (p *Planner) spareVictims(whole *victim) []*victim {
 	if job.OnEviction != framework.EvictionSurvived || len(whole.pods) <= max(1, job.Shape.MinAvailable) {
 		return nil
 	}
-	left := &spares{total: len(whole.pods) - max(1, job.Shape.MinAvailable), byRole: make([]int, len(job.Shape.Roles))}
-	for _, pod := range whole.pods {
-		left.byRole[pod.task.Role.Index]++
-	}
-	if minimumsBind(job.Shape) {
-		for i, role := range job.Shape.Roles {
-			left.byRole[i] -= role.Min
-		}
+	left := whole.entry.thinned
+	if left == nil {
+		left = countSpares(job.Shape, whole.pods)
 	}
 	var found []*victim
 	for i, pod := range slices.Backward(whole.pods) {
-		if task := pod.task; left.byRole[task.Role.Index] > 0 {
+		if task := pod.task; pod.out == 0 && left.byRole[task.Role.Index] > 0 {
 			v := *whole
 			v.pods, v.spares, v.cost, v.amount = whole.pods[i:i+1], left, 1+p.fleet.GPUs(task.Role.Request), p.podAmount(task, task.Node)
 			found = append(found, &v)
 		}
 	}
 	return found
+}
+
+func countSpares(shape *framework.Shape, pods []*pod) *spares {
+	left := &spares{total: len(pods) - max(1, shape.MinAvailable), byRole: make([]int, len(shape.Roles)), pods: pods}
+	for _, pod := range pods {
+		left.byRole[pod.task.Role.Index]++
+	}
+	if minimumsBind(shape) {
+		for i, role := range shape.Roles {
+			left.byRole[i] -= role.Min
+		}
+	}
+	return left
+}
+
+func (p *Planner) vacateAll(victims []*victim, sign int) {
+	for _, v := range victims {
+		p.vacate(v, sign)
+	}
 }
 
 // vacate takes the victim's pods off their nodes and out of their queue's account, or with a sign of -1 puts them back.
@@ -129,7 +149,11 @@ func (p *Planner) budgetsAllow(pods []*pod, others ...*victim) bool {
 
 // doom marks a victim of this plan. It keeps its room, since it has not left.
 func (p *Planner) doom(v *victim) {
-	v.entry.doomed = true
+	e := v.entry
+	if !e.doomed || v.spares == nil {
+		e.thinned = v.spares
+	}
+	e.doomed = true
 	p.doomed = append(p.doomed, v)
 }
 

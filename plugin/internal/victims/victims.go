@@ -16,10 +16,11 @@ type Candidate struct {
 
 // World is the cluster that a search tries its sets on. Candidates are known by their positions.
 type World interface {
-	// Remove takes a candidate out. It returns false, and does nothing, if that is not allowed beside those that are
-	// out already. Every part of an allowed set is allowed.
-	Remove(candidate int) bool
-	// Restore puts a removed candidate back.
+	// Allowed reports whether a candidate may go beside those that are out already. Any part of a set that was allowed
+	// may go too, and is not asked about again.
+	Allowed(candidate int) bool
+	// Remove takes a candidate out, and Restore puts it back.
+	Remove(candidate int)
 	Restore(candidate int)
 	// Seats returns how many of the claimant's largest pods the node has room for.
 	Seats(node int) int
@@ -30,7 +31,7 @@ type World interface {
 const (
 	// exactUpTo is the most candidates for which the search goes on to try every set that could be cheaper.
 	exactUpTo = 24
-	// maxFits bounds the calls of World.Fits that look for a set, and again those that look for a cheaper one.
+	// maxFits bounds the calls of World.Fits that look for a set, and again for each way to look for a cheaper one.
 	maxFits = 2000
 )
 
@@ -39,25 +40,27 @@ const (
 // leaves the world as it was.
 func Search(world World, candidates []Candidate, short int) ([]int, bool) {
 	s := &search{world: world, candidates: candidates, out: make([]bool, len(candidates))}
-	found := s.clearNodes(short) || s.addCheapest()
-	if found {
-		s.spare()
+	if s.clearNodes(short) || s.addCheapest() {
+		s.spare(-1)
 		s.keep()
 	}
 	s.restoreTo(0)
+	if len(s.best) <= exactUpTo {
+		s.fits = 0
+		s.reseed()
+	}
 	if len(candidates) <= exactUpTo {
 		s.fits = 0
 		s.branch(0, 0)
-		if found = s.best != nil; found {
-			for _, c := range s.best {
-				s.remove(c)
-			}
-			s.spare()
-			s.keep()
-			s.restoreTo(0)
+		for _, c := range s.best {
+			s.take(c)
 		}
+		if s.spare(-1); s.best != nil {
+			s.keep()
+		}
+		s.restoreTo(0)
 	}
-	return s.best, found
+	return s.best, s.best != nil
 }
 
 type search struct {
@@ -70,12 +73,18 @@ type search struct {
 	bestCost   int64
 }
 
+// remove takes the candidate out, if it may go.
 func (s *search) remove(c int) bool {
-	if s.out[c] || !s.world.Remove(c) {
-		return false
+	allowed := !s.out[c] && s.world.Allowed(c)
+	if allowed {
+		s.take(c)
 	}
+	return allowed
+}
+
+func (s *search) take(c int) {
+	s.world.Remove(c)
 	s.out[c], s.removed = true, append(s.removed, c)
-	return true
 }
 
 func (s *search) restore(c int) {
@@ -99,12 +108,19 @@ func (s *search) enough() bool {
 	return s.world.Fits()
 }
 
+// keep makes the candidates that are out the best set, if they cost less than it.
 func (s *search) keep() {
-	s.best, s.bestCost = append([]int{}, s.removed...), 0
-	slices.Sort(s.best)
-	for _, c := range s.best {
-		s.bestCost += s.candidates[c].Cost
+	if cost := s.cost(s.removed); s.best == nil || cost < s.bestCost {
+		s.best, s.bestCost = append([]int{}, s.removed...), cost
+		slices.Sort(s.best)
 	}
+}
+
+func (s *search) cost(set []int) (sum int64) {
+	for _, c := range set {
+		sum += s.candidates[c].Cost
+	}
+	return sum
 }
 
 // clearNodes makes room node by node, always where a seat costs least.
@@ -157,18 +173,16 @@ func (s *search) clear(o *offer, wanted int) (price float64, gained int) {
 	for i := len(s.removed) - 2; i >= mark; i-- {
 		c := s.removed[i]
 		if s.restore(c); s.world.Seats(o.node) <= before {
-			s.remove(c)
+			s.take(c)
 		}
 	}
-	var cost int64
 	gained = s.world.Seats(o.node) - before
 	for _, c := range s.removed[mark:] {
-		cost += s.candidates[c].Cost
 		if nodes := s.candidates[c].Nodes; len(nodes) > 1 {
 			gained += s.seatsElsewhere(c, o.node)
 		}
 	}
-	return float64(cost) / float64(min(gained, wanted)), gained
+	return float64(s.cost(s.removed[mark:])) / float64(min(gained, wanted)), gained
 }
 
 // seatsElsewhere counts the seats that a removed candidate makes on its other nodes.
@@ -200,12 +214,33 @@ func (s *search) addCheapest() bool {
 	return false
 }
 
-// spare puts back every victim that the claimant can do without, dearest first.
-func (s *search) spare() {
+// spare puts back every victim that the claimant can do without, dearest first, bar the one given.
+func (s *search) spare(except int) {
 	for _, c := range slices.Backward(slices.Sorted(slices.Values(s.removed))) {
+		if c == except {
+			continue
+		}
 		if s.restore(c); !s.enough() {
+			s.take(c)
+		}
+	}
+}
+
+// reseed builds a set around each other candidate in turn, since one dear victim may do the work of several cheap ones.
+func (s *search) reseed() {
+	for seed := 0; seed < len(s.candidates) && s.candidates[seed].Cost < s.bestCost && s.fits < maxFits; seed++ {
+		if slices.Contains(s.best, seed) || !s.remove(seed) {
+			continue
+		}
+		for _, c := range s.best {
 			s.remove(c)
 		}
+		if s.enough() {
+			s.spare(seed)
+			s.spare(-1)
+			s.keep()
+		}
+		s.restoreTo(0)
 	}
 }
 
