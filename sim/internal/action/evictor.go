@@ -1,8 +1,6 @@
 package action
 
 import (
-	"math/rand/v2"
-
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
@@ -13,7 +11,6 @@ import (
 type evictor struct {
 	placer
 	candidates []*framework.Task
-	source     rand.PCG
 }
 
 // lineUp puts the starving jobs in line.
@@ -49,7 +46,7 @@ func (e *evictor) curable(task *framework.Task) []*framework.Node {
 		status := e.ssn.Predicate(task, node)
 		return status == nil || status.Code() == fwk.Unschedulable
 	})
-	shuffle(e, task, nodes)
+	session.Shuffle(e.ssn, e.ssn.Lot(task, -1), nodes)
 	return nodes
 }
 
@@ -61,15 +58,10 @@ func (e *evictor) evictable(claimant *framework.Task, node *framework.Node, may 
 			e.candidates = append(e.candidates, task)
 		}
 	}
-	shuffle(e, claimant, e.candidates)
-	return e.candidates
-}
-
-func shuffle[T any](e *evictor, task *framework.Task, items []T) {
-	if len(items) > 1 {
-		e.source.Seed(e.ssn.Lot(task, len(items)), 0)
-		rand.New(&e.source).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	if len(e.candidates) > 1 {
+		session.Shuffle(e.ssn, e.ssn.Lot(claimant, node.Index), e.candidates)
 	}
+	return e.candidates
 }
 
 // makeRoom evicts victims in order until the task fits and is allowed, and then pipelines it. Failing that, it leaves

@@ -79,6 +79,15 @@ func (s *Session) Lot(task *framework.Task, choice int) uint64 {
 	return mix(s.uid(task), uint64(s.epoch), uint64(choice))
 }
 
+// SessionLot is like Lot for a choice that is made once in a session.
+func (s *Session) SessionLot() uint64 { return mix(s.Seed, uint64(s.epoch)) }
+
+// Shuffle puts items in the order that a lot gives them.
+func Shuffle[T any](s *Session, lot uint64, items []T) {
+	s.shuffler.Seed(lot, 0)
+	rand.New(&s.shuffler).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+}
+
 func mix(seed uint64, parts ...uint64) uint64 {
 	var source rand.PCG
 	for _, part := range parts {

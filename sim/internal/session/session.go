@@ -3,6 +3,7 @@
 package session
 
 import (
+	"math/rand/v2"
 	"slices"
 
 	fwk "k8s.io/kube-scheduler/framework"
@@ -57,6 +58,7 @@ type Session struct {
 	screeners     []screener
 	buffer        []*framework.Job
 
+	shuffler rand.PCG
 	round    round
 	outcome  Outcome
 	warnings []string

@@ -12,8 +12,9 @@ import (
 type proportion struct {
 	opener
 	accounts
-	hungry                     []*account
-	remaining, before, request amounts
+	hungry []*account
+	// gained and lost sum the changes of one round.
+	remaining, gained, lost, request amounts
 }
 
 func newProportion(s setup) framework.Plugin {
@@ -29,6 +30,7 @@ func newProportion(s setup) framework.Plugin {
 	p.opener = func(ssn framework.Session) {
 		if ssn.Changes().All {
 			p.rebuild()
+			p.gained, p.lost, p.request = slices.Clone(p.total), slices.Clone(p.total), slices.Clone(p.total)
 		}
 		p.open()
 		p.apportion()
@@ -43,7 +45,8 @@ func newProportion(s setup) framework.Plugin {
 	return p
 }
 
-// apportion hands out what remains in rounds, until each queue has what it asks for or can take no more.
+// apportion hands out what remains in rounds, until each queue has what it asks for or can take no more. A limit
+// is compared exactly, so the order of these sums can decide whether a pod starts: it is Volcano's, and so is the lot.
 func (p *proportion) apportion() {
 	p.hungry, p.remaining = p.hungry[:0], append(p.remaining[:0], p.total...)
 	for i, a := range p.queues {
@@ -51,17 +54,21 @@ func (p *proportion) apportion() {
 			p.hungry = append(p.hungry, a)
 		}
 	}
+	session.Shuffle(p.ssn, p.ssn.SessionLot(), p.hungry)
 	for len(p.hungry) > 0 {
 		weights := 0.0
 		for _, a := range p.hungry {
 			weights += weight(a)
 		}
-		p.before = append(p.before[:0], p.remaining...)
+		clear(p.gained)
+		clear(p.lost)
 		p.hungry = slices.DeleteFunc(p.hungry, func(a *account) bool { return p.feed(a, weight(a)/weights) })
-		for i := range p.remaining {
-			p.remaining[i] = max(0, p.remaining[i])
+		changed := false
+		for i, before := range p.remaining {
+			p.remaining[i] = max(0, before+p.lost[i]-p.gained[i])
+			changed = changed || p.remaining[i] != before
 		}
-		if p.remaining.empty() || slices.Equal(p.remaining, p.before) {
+		if !changed || p.remaining.empty() {
 			return
 		}
 	}
@@ -71,13 +78,14 @@ func weight(a *account) float64 { return float64(max(1, a.Spec.Weight)) }
 
 // feed gives a queue its part of the round, and reports whether it needs no further one.
 func (p *proportion) feed(a *account, part float64) bool {
-	p.request = append(p.request[:0], make(amounts, len(p.total))...)
+	clear(p.request)
 	p.request.add(p.ledger.queues[a.Index].request, 1)
 	changed := false
 	for i, had := range a.deserved {
 		// The conversion keeps the product from being fused with the sum, which would round differently.
-		a.deserved[i] = max(min(had+float64(p.before[i]*part), a.ceiling[i], p.request[i]), a.guarantee[i])
-		p.remaining[i] -= a.deserved[i] - had
+		a.deserved[i] = max(min(had+float64(p.remaining[i]*part), a.ceiling[i], p.request[i]), a.guarantee[i])
+		p.gained[i] += max(0, a.deserved[i]-had)
+		p.lost[i] += max(0, had-a.deserved[i])
 		changed = changed || a.deserved[i] != had
 	}
 	return !changed || p.request.fits(a.deserved)
