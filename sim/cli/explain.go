@@ -12,6 +12,7 @@ import (
 	"github.com/gpuqueue/gpuqueue/sim/internal/engine"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
 	"github.com/gpuqueue/gpuqueue/sim/internal/report"
+	"github.com/gpuqueue/gpuqueue/sim/result"
 )
 
 func newExplain() *cobra.Command {
@@ -61,7 +62,7 @@ func explain(cmd *cobra.Command, flags *runFlags, file, job, at string) error {
 		return err
 	}
 	warn(cmd.ErrOrStderr(), file, got.Warnings)
-	story := report.Story{Job: got.Jobs[i], Moments: got.Story}
+	story := report.Story{Job: got.Jobs[i], Moments: append([]result.Moment{}, got.Story...)}
 	if at != "" {
 		story = story.At(int64(seconds))
 	}

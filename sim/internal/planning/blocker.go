@@ -13,7 +13,7 @@ import (
 type Blocker struct {
 	// Goal is a position in [Plan.Goals].
 	Goal int `json:"goal"`
-	// MetBy is the cheapest setting that meets this goal at the expense of another. It is nil if none that was tried does.
+	// MetBy is the setting that meets this goal at least expense to the others. It is nil if none that was tried does.
 	MetBy *Point `json:"metBy,omitempty"`
 	// CannotStart is the first of the jobs that can never start.
 	CannotStart *result.Job `json:"cannotStart,omitempty"`
@@ -41,10 +41,8 @@ func blockers(p *Plan, r run) []Blocker {
 			continue
 		}
 		b := Blocker{Goal: g}
-		for _, point := range p.Points {
-			if point.Goals[g].Met && (b.MetBy == nil || cheaper(point, b.MetBy) < 0) {
-				b.MetBy = point
-			}
+		if meeting := slices.DeleteFunc(slices.Clone(p.Points), func(point *Point) bool { return !point.Goals[g].Met }); len(meeting) > 0 {
+			b.MetBy = nearest(p.Goals, meeting)
 		}
 		if goal := p.Goals[g]; goal.metric.wait != nil && !goal.atLeast {
 			b.CannotStart, b.Late = r.lateJobs(measure.Queue, goal.Limit)

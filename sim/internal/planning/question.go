@@ -2,6 +2,7 @@ package planning
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 
@@ -42,6 +43,9 @@ func (q Question) Answer(ctx context.Context) (*Plan, error) {
 	first, err := compile(0)
 	if err != nil {
 		return nil, err
+	}
+	if len(first.Jobs) == 0 {
+		return nil, fmt.Errorf("%s has no jobs, so there is nothing to plan for; add a trace or a generator under workloads", first.Name)
 	}
 	for _, goal := range q.Goals {
 		if err := goal.check(first); err != nil {

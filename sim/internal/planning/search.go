@@ -209,16 +209,21 @@ func (s *search) closest() *Point {
 	if s.best != nil {
 		return s.best
 	}
+	return nearest(s.goals, s.points())
+}
+
+// nearest returns the point that misses the goals by least.
+func nearest(goals []Goal, points []*Point) *Point {
 	shortfall := func(p *Point) (cannotStart int, share float64) {
 		for g, measure := range p.Goals {
 			cannotStart += measure.CannotStart
-			if miss := s.goals[g].miss(measure.Value); miss > 0 {
-				share += miss / max(measure.Value, s.goals[g].Limit, 1e-9)
+			if miss := goals[g].miss(measure.Value); miss > 0 {
+				share += miss / max(measure.Value, goals[g].Limit)
 			}
 		}
 		return cannotStart, share
 	}
-	return slices.MinFunc(s.points(), func(a, b *Point) int {
+	return slices.MinFunc(points, func(a, b *Point) int {
 		neverA, shareA := shortfall(a)
 		neverB, shareB := shortfall(b)
 		// Of equals, the dearest shows best that money is not what is lacking.

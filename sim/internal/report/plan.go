@@ -120,6 +120,9 @@ func answer(p *planning.Plan) []string {
 		}
 		sentences = append(sentences, fmt.Sprintf("Against the scenario as written, that is %s.", difference))
 	}
+	if never := p.Best.Summary.NeverStarted; never > 0 {
+		sentences = append(sentences, fmt.Sprintf("It leaves %s unstarted; the goal 'neverStarted<=0' rules that out.", count(never, "job")))
+	}
 	if len(p.Unpriced) > 0 {
 		sentences = append(sentences, fmt.Sprintf("The nodes of %s have no hourlyPrice, and count as free.", few(p.Unpriced)))
 	}

@@ -14,20 +14,21 @@ function planView(plan) {
     across = {title: vary.join(', '), of: (point) => point.values.join(', '), type: 'category'};
   }
 
-  function curve({title, unit, value, limit, about}) {
+  function curve({title, unit, value, met, limit, about}) {
     const data = points.map((point) => ({x: across.of(point), y: value(point), point}));
     const dots = (label, fill, pointRadius, wanted) =>
       ({label, data: data.filter(({point}) => wanted(point)), backgroundColor: fill, borderColor: '#fff', pointRadius, pointHoverRadius: pointRadius + 2});
     const line = (label, borderColor, values, more) => ({label, data: values, showLine: true, borderColor, borderWidth: 1.5, pointRadius: 0, pointHitRadius: 0, ...more});
     // Overloaded settings wait for weeks, which would flatten the part of the curve that decides.
-    const ceiling = unit === 'seconds' && limit > 0 ? 6 * Math.max(limit, value(chosen)) : Infinity;
+    const most = data.map(({y}) => y).sort((a, b) => a - b)[Math.floor(0.7 * data.length)];
+    const ceiling = unit === 'seconds' ? Math.max(6 * limit, 2 * value(chosen), 1.1 * most) : Infinity;
     const above = data.filter(({y}) => y > ceiling).length;
     const {box} = plot(title, {
       type: 'scatter',
       data: {labels: across.type === 'category' ? data.map(({x}) => x) : undefined, datasets: [
-        dots(plan.best ? 'cheapest' : 'closest', plan.best ? GREEN : RED, 8, (point) => point === chosen),
-        dots('meets the goals', '#5fb98b', 4.5, (point) => point.met && point !== chosen),
-        dots('misses', '#e58080', 4.5, (point) => !point.met && point !== chosen),
+        dots(plan.best ? 'cheapest' : 'closest', met(chosen) ? GREEN : RED, 8, (point) => point === chosen),
+        dots('meets', '#5fb98b', 4.5, (point) => met(point) && point !== chosen),
+        dots('misses', '#e58080', 4.5, (point) => !met(point) && point !== chosen),
         limit != null && line('goal', INK, data.map(({x}) => ({x, y: limit})), {borderDash: [5, 3], backgroundColor: '#fff'}),
         across.joined && line('', GREY, [...data].sort((a, b) => a.x - b.x)),
       ].filter((dataset) => dataset && dataset.data.length)},
@@ -40,11 +41,14 @@ function planView(plan) {
         },
       },
     });
-    return card({title: about, about: above > 0 && `Above the chart: ${count(above, 'setting')}.`, half: true}, box);
+    return card({title: about, about: `Each dot is a setting.${above ? ` Above the chart: ${above}.` : ''}`, half: true}, box);
   }
 
-  const curves = goals.map(({goal, name, unit, limit}, g) => ({title: name, about: `Goal: ${goal}`, unit, limit, value: (point) => point.goals[g].value}));
-  if (curves.length % 2) curves.push({title: 'GPU use', about: 'How busy the cluster is', unit: 'ratio', value: (point) => point.summary.use});
+  const curves = goals.map(({goal, name, unit, limit}, g) =>
+    ({title: name, about: `Goal: ${goal}`, unit, limit, value: (point) => point.goals[g].value, met: (point) => point.goals[g].met}));
+  if (curves.length % 2) {
+    curves.push({title: 'GPU use', about: 'How busy the cluster is', unit: 'ratio', value: (point) => point.summary.use, met: (point) => point.met});
+  }
 
   const measured = (unit, {met, value, cannotStart}) =>
     el('span', {className: met ? 'wins' : 'loses'}, `${cannotStart ? `${count(cannotStart, 'job')} cannot start` : WRITERS[unit](value)} ${met ? '✓' : '✗'}`);
