@@ -85,7 +85,7 @@ type builder struct {
 // refuse records a mistake once, however many roles inherit it.
 func (b *builder) refuse(name string, value any, cause string) {
 	mistake := field.Invalid(field.NewPath(name), value, cause)
-	if !slices.ContainsFunc(b.mistakes, func(known *field.Error) bool { return known.Error() == mistake.Error() }) {
+	if len(b.mistakes) < validate.MaxMistakes && !slices.ContainsFunc(b.mistakes, func(known *field.Error) bool { return known.Error() == mistake.Error() }) {
 		b.mistakes = append(b.mistakes, mistake)
 	}
 }

@@ -92,7 +92,8 @@ func (p *Profile) check(layers []yamlfile.Node) (problems yamlfile.Problems) {
 			continue
 		}
 		for _, mistake := range invalid.Errors {
-			if !seen[mistake.Error()] {
+			// Only a job has the role that the mpi plugin names.
+			if !seen[mistake.Error()] && mistake.Field != "spec.plugins[mpi]" {
 				seen[mistake.Error()] = true
 				problems = append(problems, lastToSet(layers, trial.section, profilePath(mistake.Field)).Problemf("%s", mistake.ErrorBody()))
 			}

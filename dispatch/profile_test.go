@@ -76,6 +76,12 @@ func TestProfileForms(t *testing.T) {
 	}
 }
 
+func TestProfileMayNameAJobsRole(t *testing.T) {
+	profile := readProfile(t, "plugins: {mpi: [--master=launcher]}")
+	job := mustBuild(t, profile.Apply(dispatch.Spec{Roles: []dispatch.Role{{Name: "launcher"}, {Name: "worker"}}}))
+	equalsYAML(t, job.Spec.Plugins, "{mpi: [--master=launcher], env: [], ssh: [], svc: []}")
+}
+
 func TestProfileMistakes(t *testing.T) {
 	for text, want := range map[string]string{
 		"queue: a\nnode_selector: {}":                `site.yaml:2: node_selector: unknown field; did you mean "nodeSelector"?`,
@@ -99,7 +105,7 @@ func TestProfileMistakes(t *testing.T) {
 func FuzzProfile(f *testing.F) {
 	f.Add("{gpus: 8, cpu: 8, memory: 1Gi, deadline: 1h, gpuModels: [a, b], storage: {pvc: a}, logging: {image: a, configMap: b}, pack: true}")
 	f.Fuzz(func(t *testing.T, text string) {
-		if profile, err := dispatch.ReadProfile("site.yaml", strings.NewReader(text)); err == nil {
+		if profile, err := dispatch.ReadProfile("site.yaml", strings.NewReader(text)); err == nil && profile.Plugins["mpi"] == nil {
 			mustBuild(t, profile.Apply(dispatch.Spec{}))
 		}
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 	"github.com/gpuqueue/gpuqueue/internal/version"
 )
 
@@ -45,7 +46,7 @@ func exitCode(ctx context.Context, err error) int {
 	exit := exitError{exitBadInput, err}
 	errors.As(err, &exit)
 	if exit.err != nil {
-		fmt.Fprintln(os.Stderr, printable(err.Error()))
+		fmt.Fprintln(os.Stderr, printable.Lines(err.Error()))
 	}
 	if ctx.Err() != nil {
 		return exitInterrupted

@@ -6,10 +6,11 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
+
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 )
 
 // output is the flag -o.
@@ -60,19 +61,9 @@ func complete(cmd *cobra.Command, flag string, choices ...string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// printable replaces the characters that a terminal would act on, bar the newline.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '\n' || unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
-}
-
-// cell is printable for one cell of a table.
-func cell(text string) string { return printable(strings.ReplaceAll(text, "\n", " ")) }
+// cell keeps text to one line, in a form that a terminal does not act on.
+var cell = printable.Line
 
 func warn(cmd *cobra.Command, text string) {
-	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", printable(text))
+	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", printable.Lines(text))
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/gpuqueue/gpuqueue/dispatch/internal/validate"
 	"github.com/gpuqueue/gpuqueue/internal/suggest"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
 )
@@ -23,7 +24,7 @@ type source struct {
 func (s *source) decode(into any, unknown *yamlfile.Problems) yamlfile.Problems {
 	return s.filled.DecodeWith(into, yamlfile.Options{ExactText: true, Unknown: func(problem yamlfile.Problem) {
 		// Only part of a Kubeflow job's status is declared here.
-		if unknown != nil && !strings.Contains("."+problem.Path, ".status.") {
+		if unknown != nil && len(*unknown) < validate.MaxMistakes && !strings.Contains("."+problem.Path, ".status.") {
 			*unknown = append(*unknown, problem)
 		}
 	}})
@@ -105,7 +106,7 @@ func fromNode(kind Kind, node yamlfile.Node, values *filler) (*Workload, error) 
 		}
 	}
 	from.malformed = append(from.malformed, from.locate(from.decode(job, &from.unknown))...)
-	from.locate(from.unknown)
+	from.unknown = from.locate(from.unknown)
 
 	fields, err := toFields(written)
 	if err != nil {

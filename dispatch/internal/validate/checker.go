@@ -9,13 +9,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
+// MaxMistakes is the most that are reported for one job, since finding the line of each takes time.
+const MaxMistakes = 100
+
 // Checker collects the mistakes that its methods find. The zero value is ready for use.
 type Checker struct {
 	Errors field.ErrorList
 }
 
-// Add records mistakes.
-func (c *Checker) Add(errs ...*field.Error) { c.Errors = append(c.Errors, errs...) }
+// Add records mistakes, up to MaxMistakes.
+func (c *Checker) Add(errs ...*field.Error) {
+	c.Errors = append(c.Errors, errs[:min(len(errs), MaxMistakes-len(c.Errors))]...)
+}
 
 // addSorted records mistakes that were found in map order.
 func (c *Checker) addSorted(errs field.ErrorList) {

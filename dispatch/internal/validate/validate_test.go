@@ -119,6 +119,12 @@ func TestJob(t *testing.T) {
 	}
 }
 
+func TestMistakesAreBounded(t *testing.T) {
+	if got := Job(changed(t, "#container", "ports: ["+strings.Repeat("{}, ", 3*MaxMistakes)+"]")); len(got) != MaxMistakes {
+		t.Errorf("got %d mistakes", len(got))
+	}
+}
+
 func TestJobUpdate(t *testing.T) {
 	for _, c := range []struct{ old, text, want string }{
 		{"replicas: 4", "replicas: 8", ""},
