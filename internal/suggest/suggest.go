@@ -22,21 +22,27 @@ var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 // Fold returns a name without its letter case, spaces, hyphens and underscores.
 func Fold(name string) string { return separators.Replace(strings.ToLower(name)) }
 
-// Closest returns the known name that word is most likely a slip for. Ties go to the smaller name.
+// Closest returns the known name that word is most likely a slip for. Ties go to a name that starts with the word,
+// and then to the smaller name.
 func Closest(word string, known []string) (string, bool) {
 	if word == "" || len(word) > maxLength {
 		return "", false
 	}
 	word = Fold(word)
-	best, least := "", min(len(word)/2, 2+len(word)/10)+1
+	// A name's score is twice its distance, less one if it starts with the word.
+	reach := min(len(word)/2, 2+len(word)/10)
+	best, least := "", 2*reach+1
 	for _, name := range known {
 		folded := Fold(name)
-		if len(folded) > len(word)+least {
+		if len(folded) > len(word)+reach {
 			continue
 		}
-		distance := levenshtein.ComputeDistance(word, folded)
-		if distance < least || distance == least && name < best {
-			best, least = name, distance
+		score := 2 * levenshtein.ComputeDistance(word, folded)
+		if strings.HasPrefix(folded, word) {
+			score--
+		}
+		if score < least || score == least && name < best {
+			best, least = name, score
 		}
 	}
 	return best, best != ""

@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -63,7 +64,7 @@ func ReadFromUpTo(name string, r io.Reader, maxBytes int) ([]Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, syntaxError(name, err)
+			return nil, syntaxError(name, data, err)
 		}
 		root := document.Content[0]
 		if _, err := limits.measure(root, 1); err != nil {
@@ -77,11 +78,40 @@ func ReadFromUpTo(name string, r io.Reader, maxBytes int) ([]Node, error) {
 
 var syntaxMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-func syntaxError(file string, err error) Problems {
+// strays are what word processors, chats and editors put in YAML, and what to do about each.
+var strays = []struct {
+	pattern *regexp.Regexp
+	remedy  string
+}{
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`\x{a0}`), "replace the no-break space with a plain one"},
+	{regexp.MustCompile("^```"), "remove the Markdown fence"},
+	{regexp.MustCompile(`[“”‘’]`), "use straight quotes"},
+	{regexp.MustCompile(`\{\{`), "fill in the template first"},
+}
+
+func syntaxError(file string, data []byte, err error) Problems {
 	parts := syntaxMessage.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1]) // 0 where the parser names none
-	return Problems{{File: file, Line: line, Message: "not valid YAML: " + parts[2] +
-		"; check that it is UTF-8 and indented with spaces, and that brackets and quotes are closed"}}
+	line, _ := strconv.Atoi(parts[1]) // 0 where the parser names none, as for the first
+	problem := Problem{File: file, Line: line, Message: "not valid YAML: " + parts[2]}
+	if !utf8.Valid(data) {
+		problem.Message += "; save the file as UTF-8"
+		return Problems{problem}
+	}
+	// The parser may name the line before the mistake.
+	number := 0
+	for text := range bytes.Lines(data) {
+		if number++; number < line || number > line+1 {
+			continue
+		}
+		for _, stray := range strays {
+			if stray.pattern.Match(text) {
+				return Problems{{File: file, Line: number, Message: problem.Message + "; " + stray.remedy}}
+			}
+		}
+	}
+	problem.Message += "; check the indentation, brackets and quotes here and just below"
+	return Problems{problem}
 }
 
 // extent is the size of a value once its aliases are written out.

@@ -129,16 +129,30 @@ func (n Node) mappings() []Node {
 // Get returns the value under one key after another.
 func (n Node) Get(keys ...string) Node {
 	for _, key := range keys {
-		next := n.child(n.keyPath(key), nil)
-		for _, field := range n.Fields() {
-			if field.Key == key {
-				next = field.Value
-				break
-			}
-		}
-		n = next
+		n = n.field(key)
 	}
 	return n
+}
+
+func (n Node) field(key string) Node {
+	merges := false
+	for i := 0; n.IsMapping() && i < len(n.value.Content); i += 2 {
+		name := n.value.Content[i]
+		if name.Kind == yaml.ScalarNode && name.Value == key {
+			found := n.child(n.keyPath(key), n.value.Content[i+1])
+			found.line = name.Line
+			return found
+		}
+		merges = merges || name.Value == "<<" || name.Kind == yaml.AliasNode
+	}
+	if merges {
+		for _, field := range n.Fields() {
+			if field.Key == key {
+				return field.Value
+			}
+		}
+	}
+	return n.child(n.keyPath(key), nil)
 }
 
 // Index returns one item of a list.

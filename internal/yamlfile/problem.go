@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 )
 
 // maxShown is the most problems that one error prints.
@@ -29,12 +30,7 @@ func (p Problem) Error() string {
 		p.File += ":" + strconv.Itoa(p.Line)
 	}
 	parts := slices.DeleteFunc([]string{p.File, p.Path, p.Message}, func(part string) bool { return part == "" })
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, strings.Join(parts, ": "))
+	return printable.Line(strings.Join(parts, ": "))
 }
 
 // Problems is all that is wrong with some input.

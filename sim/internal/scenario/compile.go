@@ -19,6 +19,8 @@ const (
 	maxWorkloads  = 1_000
 	maxTasks      = 100
 	maxResources  = 100
+	// maxDescribed bounds the work of applying large defaults to many jobs, in bytes.
+	maxDescribed = 128 << 20
 	// maxEventNodes is how many nodes all events may name together.
 	maxEventNodes = 1_000_000
 )
@@ -68,12 +70,12 @@ func (c *compiler) compile(overrides []string) {
 	c.compileQueues(d.queues)
 	c.compileEvents()
 	c.placeRunning(d.running)
-	if len(d.problems) == 0 { // or else some jobs are missing
-		c.compileExpectations()
-	}
+	// After a mistake, jobs that are not named in the file itself may be missing.
+	indirect := len(c.Workloads) > 0 || slices.ContainsFunc(c.Jobs, func(job Job) bool { return job.Manifest != "" || job.Count != nil })
+	c.compileExpectations(len(d.problems) == 0 || !indirect)
 }
 
-func (c *compiler) compileExpectations() {
+func (c *compiler) compileExpectations(allJobs bool) {
 	if len(c.Expect) == 0 {
 		return
 	}
@@ -88,7 +90,7 @@ func (c *compiler) compileExpectations() {
 	places := fieldsOf(c.root.Get("expect"))
 	for _, job := range slices.Sorted(maps.Keys(c.Expect)) {
 		want, at := c.Expect[job], places(job)
-		if _, absent := missing[job]; absent && !c.full() {
+		if _, absent := missing[job]; absent && allJobs && !c.full() {
 			c.check(at, unknown("job", job, names))
 		}
 		c.inRange(at, want)

@@ -34,6 +34,8 @@ type demand struct {
 	source    *Source
 	defaults  Traits
 	templates map[string]*model.Template
+	// described sums the lengths of the keys that templates has been asked for.
+	described int
 	manifests map[string][]manifest
 	// origins says, for each stretch of jobs before they are sorted, where they came from.
 	origins    []origin
@@ -115,7 +117,7 @@ func (d *demand) addJob(at yamlfile.Node, job Job) {
 	d.comeFrom(at.Get("name"))
 	if !sound {
 		d.requireDuration(at, inherit(job.Traits, d.defaults))
-		d.jobs = append(d.jobs, model.Job{Name: job.Name, Template: &model.Template{}}) // so that a namesake is reported too
+		d.jobs = append(d.jobs, model.Job{Name: job.Name, Template: unusable}) // so that a namesake is reported too
 		return
 	}
 

@@ -71,8 +71,8 @@ func (c *compiler) nodeGroup(at yamlfile.Node, group NodeGroup) model.NodeGroup 
 			c.failf(at.Get("otherPods"), "takes more than one node has")
 		}
 	}
-	if group.MTBF > 0 && compiled.MTBF < framework.Hour {
-		c.failf(at.Get("mtbf"), "less than an hour; give a unit, as in 90d")
+	if group.MTBF > 0 && compiled.MTBF < 10*framework.Minute {
+		c.failf(at.Get("mtbf"), "less than 10m; give a unit, as in 90d")
 	}
 	return compiled
 }

@@ -27,8 +27,8 @@ type Source struct {
 }
 
 type traceKey struct {
-	path  string
-	dates trace.DateOrder
+	path, ignored string
+	dates         trace.DateOrder
 }
 
 // Read reads a scenario file. It fails only if the file is not YAML: Compile reports the other mistakes, all at once.

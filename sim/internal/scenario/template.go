@@ -24,6 +24,9 @@ import (
 )
 
 var (
+	// unusable stands in for a template that has been refused.
+	unusable = &model.Template{Rejected: "it has mistakes"}
+
 	podDefaults        = Pod{Amounts: Amounts{CPU: quantity("1"), Memory: quantity("1Gi")}}
 	tolerationOperator = []string{string(corev1.TolerationOpEqual), string(corev1.TolerationOpExists)}
 )
@@ -64,17 +67,23 @@ func userOf(traits Traits) string { return cmp.Or(traits.User, traits.Annotation
 
 // template returns the template of traits that have been checked, and have their defaults.
 func (d *demand) template(at place, traits Traits) *model.Template {
+	if d.described > maxDescribed || len(d.templates) > units.MaxShapes {
+		return unusable
+	}
 	key, err := json.Marshal([]any{traits.Needs, traits.Behaviour})
+	if d.described += len(key); d.described > maxDescribed {
+		d.failf(at, "with their defaults written out, the jobs so far pass the limit of %d MiB", maxDescribed>>20)
+	}
 	if t, known := d.templates[string(key)]; known {
 		return t
 	}
-	if len(d.templates) >= units.MaxShapes {
+	if len(d.templates) == units.MaxShapes {
 		d.failf(at, "more than the limit of %d different kinds of job", units.MaxShapes)
 	}
 	job, refusal := d.spec(traits.Needs).Build()
 	if job == nil || err != nil {
 		d.check(at, errors.Join(err, refusal))
-		return &model.Template{Rejected: "it cannot be read"}
+		return unusable
 	}
 	for i, task := range traits.Tasks {
 		job.Spec.Tasks[i].Template.Spec.PriorityClassName = task.PriorityClass

@@ -31,8 +31,6 @@ type supply struct {
 	lag framework.Seconds
 }
 
-func (s supply) ignores(column string) bool { return slices.Contains(s.Ignore, column) }
-
 // readWorkloads returns the workloads that are sound so far, and adds the queues that they ask to have added.
 func (d *demand) readWorkloads(list yamlfile.Node, workloads []Workload) (supplies []supply) {
 	if len(workloads) > maxWorkloads {
@@ -81,17 +79,17 @@ func (d *demand) checkWorkload(s supply) bool {
 }
 
 func (d *demand) readTrace(s *supply) bool {
-	key := traceKey{d.source.beside(s.Trace), s.Dates}
-	if !d.findFile(s.at.Get("trace"), key.path) {
-		return false
-	}
+	key := traceKey{d.source.beside(s.Trace), strings.Join(s.Ignore, ","), s.Dates}
 	var err error
-	if s.trace, err = d.source.traces.get(key, func() (*trace.Trace, error) { return trace.Read(key.path, key.dates) }); err != nil {
+	if s.trace, err = d.source.traces.get(key, func() (*trace.Trace, error) { return trace.Read(key.path, key.dates, s.Ignore...) }); err != nil {
+		if !d.findFile(s.at.Get("trace"), key.path) {
+			return false
+		}
 		d.problems.Add(err)
 		return false
 	}
 	d.warnings = append(d.warnings, s.trace.Warnings...)
-	if !s.AddQueues || s.ignores("queue") {
+	if !s.AddQueues {
 		return true
 	}
 	names := map[string]bool{}
@@ -202,7 +200,6 @@ func serial(prefix string, n, count int) string {
 // shape and queue when it first meets it, so that rows outside the window do not matter.
 func (d *demand) rowCompiler(s supply) func(row trace.Row, n int) model.Job {
 	templates, queues := make([]*model.Template, len(s.trace.Shapes)), slices.Repeat([]int{-1}, len(s.trace.Queues))
-	named, hasUsers, hasLimits := !s.ignores("name"), !s.ignores("user"), !s.ignores("timeLimit")
 	prefix, user := cmp.Or(s.Name, stem(s.Trace)), userOf(s.Defaults)
 	return func(row trace.Row, n int) model.Job {
 		if templates[row.Shape] == nil {
@@ -212,26 +209,20 @@ func (d *demand) rowCompiler(s supply) func(row trace.Row, n int) model.Job {
 			queues[row.Queue] = d.rowQueue(s, s.trace.Queues[row.Queue])
 		}
 		job := model.Job{
-			Name: row.Name, User: user, Template: templates[row.Shape], Queue: queues[row.Queue],
-			Duration: max(1, framework.Seconds(row.Duration)), TimeLimit: s.Defaults.TimeLimit.or(0),
+			Name: row.Name, User: cmp.Or(s.trace.Users[row.User].Text, user), Template: templates[row.Shape], Queue: queues[row.Queue],
+			Duration: max(1, framework.Seconds(row.Duration)), TimeLimit: cmp.Or(framework.Seconds(row.TimeLimit), s.Defaults.TimeLimit.or(0)),
 		}
-		if row.Name == "" || !named {
+		if row.Name == "" {
 			job.Name = serial(prefix, n, len(s.trace.Rows))
 		} else if s.Name != "" {
 			job.Name = s.Name + "-" + row.Name
-		}
-		if hasUsers {
-			job.User = cmp.Or(s.trace.Users[row.User].Text, user)
-		}
-		if hasLimits && row.TimeLimit > 0 {
-			job.TimeLimit = framework.Seconds(row.TimeLimit)
 		}
 		return job
 	}
 }
 
 func (d *demand) rowQueue(s supply, word trace.Word) int {
-	if word.Text == "" || s.ignores("queue") {
+	if word.Text == "" {
 		word.Text = cmp.Or(s.Defaults.Queue, defaultQueue)
 	}
 	index, known := slices.BinarySearch(d.queues, word.Text)
@@ -242,23 +233,13 @@ func (d *demand) rowQueue(s supply, word trace.Word) int {
 }
 
 func (d *demand) rowTemplate(s supply, shape trace.Shape) *model.Template {
-	var traits Traits
-	traits.Replicas, traits.GPUs = shape.Replicas, shape.GPUs
-	if !s.ignores("cpu") {
-		traits.CPU = shape.CPU
+	at := func(column string) cell { return cell{s.trace.File, shape.Line, column} }
+	traits := Traits{Needs: Needs{Replicas: shape.Replicas, PriorityClass: shape.PriorityClass, Pod: Pod{
+		Amounts: Amounts{GPUs: shape.GPUs, CPU: shape.CPU, Memory: shape.Memory}, GPUModel: strings.Join(splitModels(shape.GPUModel), "|"),
+	}}}
+	d.useModels(at("gpuModel"), traits.GPUModel)
+	if err := d.checkClass(shape.PriorityClass); err != nil {
+		d.failf(at("priorityClass"), "%v%s", err, orIgnore("priorityClass"))
 	}
-	if !s.ignores("memory") {
-		traits.Memory = shape.Memory
-	}
-	if !s.ignores("gpuModel") {
-		traits.GPUModel = strings.Join(splitModels(shape.GPUModel), "|")
-		d.useModels(cell{s.trace.File, shape.Line, "gpuModel"}, traits.GPUModel)
-	}
-	if !s.ignores("priorityClass") {
-		traits.PriorityClass = shape.PriorityClass
-		if err := d.checkClass(shape.PriorityClass); err != nil {
-			d.failf(cell{s.trace.File, shape.Line, "priorityClass"}, "%v%s", err, orIgnore("priorityClass"))
-		}
-	}
-	return d.template(cell{file: s.trace.File, line: shape.Line}, inherit(traits, s.Defaults))
+	return d.template(at(""), inherit(traits, s.Defaults))
 }

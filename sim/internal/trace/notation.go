@@ -23,6 +23,8 @@ type Notation struct {
 	layout      string // of the last date
 	// unsureOfDates and unsureOfNumbers say that a cell was refused as ambiguous.
 	unsureOfDates, unsureOfNumbers bool
+	// moments counts those that were read, and serials those of them that could be a spreadsheet's day numbers.
+	moments, serials int
 }
 
 // Settle calls read, and once more if it refused a cell as ambiguous that later cells have made plain.
@@ -110,6 +112,9 @@ func (n *Notation) Length(text string) (float64, error) {
 // firstEpoch is the least number that is taken for Unix time: September 2001, and past the limit on other times.
 const firstEpoch = 1e9
 
+// firstSerial and lastSerial are the numbers that spreadsheets give the days at the start of 2010 and of 2040.
+const firstSerial, lastSerial = 40179, 51136
+
 // Moment reads a time since the start, or else a date or a Unix time, which it returns as seconds since 1970.
 func (n *Notation) Moment(text string) (seconds float64, dated bool, err error) {
 	if n.layout != "" {
@@ -120,6 +125,9 @@ func (n *Notation) Moment(text string) (seconds float64, dated bool, err error) 
 	if seconds, err = n.Length(text); err != nil && !errors.Is(err, ErrAmbiguous) || len(text) == len(compactLayout) && seconds > 1e13 {
 		seconds, err = n.date(text)
 		return seconds, true, err
+	}
+	if n.moments++; seconds >= firstSerial && seconds < lastSerial {
+		n.serials++
 	}
 	dated = seconds >= firstEpoch
 	for seconds >= 1000*firstEpoch { // milliseconds and finer

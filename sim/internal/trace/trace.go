@@ -76,8 +76,8 @@ type Shape struct {
 	Line int
 }
 
-// Read reads a trace. Its error is a [yamlfile.Problems].
-func Read(path string, dates DateOrder) (*Trace, error) {
+// Read reads a trace, and treats the ignored columns as empty. Its error is a [yamlfile.Problems].
+func Read(path string, dates DateOrder, ignored ...string) (*Trace, error) {
 	return Settle(dates, func(notation *Notation) (*Trace, error) {
 		text, err := Open(path)
 		if err != nil {
@@ -89,7 +89,7 @@ func Read(path string, dates DateOrder) (*Trace, error) {
 			return nil, err
 		}
 		r := reader{Table: table, trace: &Trace{File: path}, shapes: map[shapeCells]int32{}, queues: map[string]int32{}, users: map[string]int32{}}
-		if r.findColumns(); len(r.Problems) == 0 {
+		if r.findColumns(ignored); len(r.Problems) == 0 {
 			r.readRows()
 		}
 		r.trace.Warnings = r.Warnings
@@ -111,10 +111,12 @@ type reader struct {
 
 func (r *reader) cell(column int) string { return r.Cell(r.columns[column]) }
 
-func (r *reader) findColumns() {
+func (r *reader) findColumns(ignored []string) {
 	var absent []string
 	for i, column := range Columns {
-		if r.columns[i] = r.Column(column); r.columns[i] < 0 {
+		if slices.Contains(ignored, column) {
+			r.columns[i] = -1
+		} else if r.columns[i] = r.Column(column); r.columns[i] < 0 {
 			absent = append(absent, column)
 		}
 	}

@@ -109,10 +109,11 @@ func TestMistakes(t *testing.T) {
 
 func TestDoubts(t *testing.T) {
 	for text, want := range map[string]string{
-		"duration,num_gpu\n1,8\n":     `f:1: the column "num_gpu" is not read; did you mean "gpus"?`,
-		"duration,gpus\n100,8\n10\n":  "f:3: 1 cells under a header of 2",
-		"name,duration\nTotal,9\na,9": "f:2: passed over a row of totals",
-		"duration\n":                  "the trace has no jobs",
+		"duration,num_gpu\n1,8\n":             `f:1: the column "num_gpu" is not read; did you mean "gpus"?`,
+		"duration,gpus\n100,8\n10\n":          "f:3: 1 cells under a header of 2",
+		"name,duration\nTotal,9\na,9":         "f:2: passed over a row of totals",
+		"submit,duration\n46085.2,1\n46086,1": "look like a spreadsheet's day numbers",
+		"duration\n":                          "the trace has no jobs",
 	} {
 		if trace, err := read(t, "f", text, ""); err != nil || !strings.Contains(strings.Join(trace.Warnings, "\n"), want) {
 			t.Errorf("got %v, %v\nwant %s", trace.Warnings, err, want)

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 	"github.com/gpuqueue/gpuqueue/sim/internal/scenario"
 )
 
@@ -49,7 +49,7 @@ func (i *Import) Write(w io.Writer) error {
 }
 
 // comment returns text as one line of comment.
-func comment(text string) string { return "# " + yamlfile.Problem{Message: text}.Error() }
+func comment(text string) string { return "# " + printable.Line(text) }
 
 var (
 	wholeNumber = regexp.MustCompile(`^(0|[1-9]\d{0,14})$`)
