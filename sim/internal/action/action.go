@@ -30,9 +30,9 @@ func New(ssn *session.Session, scheduler model.Scheduler, config model.Action) (
 	case "backfill":
 		return &backfill{newPlacer(ssn)}, true
 	case "preempt":
-		return &preempt{evictor{placer: newPlacer(ssn)}}, true
+		return &preempt{newEvictor(ssn)}, true
 	case "reclaim":
-		return &reclaim{evictor{placer: newPlacer(ssn)}}, true
+		return &reclaim{newEvictor(ssn)}, true
 	}
 	return nil, false
 }

@@ -4,6 +4,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/model"
 	"github.com/gpuqueue/gpuqueue/sim/internal/session"
 )
 
@@ -11,10 +12,70 @@ import (
 type evictor struct {
 	placer
 	candidates []*framework.Task
+	// failed has the attempts that found no node since the last commit.
+	failed map[attemptKey]bool
+}
+
+// attemptKey is all that the stock plugins can see of an attempt, so like attempts fail alike.
+type attemptKey struct {
+	queue    *framework.Queue
+	template *model.Template
+	role     *framework.Role
+	// holder is the claimant if it holds any room, and moves is then how far its statement has come.
+	holder *session.Job
+	moves  int
+	// within is true for an attempt on the job's own tasks.
+	within bool
+}
+
+func newEvictor(ssn *session.Session) evictor {
+	return evictor{placer: newPlacer(ssn), failed: map[attemptKey]bool{}}
+}
+
+func (e *evictor) key(job *session.Job, role *framework.Role, within bool) attemptKey {
+	key := attemptKey{queue: job.Queue, template: job.Template, role: role, moves: e.stmt.Checkpoint(), within: within}
+	if job.All.Placed()+job.All.Of(framework.Pipelined) > 0 {
+		key.holder = job
+	}
+	return key
+}
+
+// tryNodes offers a task the curable nodes, unless a like attempt has failed on all of them, and reports whether it
+// took one.
+func (e *evictor) tryNodes(task *framework.Task, within bool, try func([]*framework.Node) bool) bool {
+	key := e.key(e.ssn.Of(task.Job), task.Role, within)
+	if e.failed[key] {
+		return false
+	}
+	nodes := e.curable(task)
+	complete := len(nodes) < enough(len(e.ssn.Nodes()))
+	if try(nodes) {
+		return true
+	}
+	if complete && e.ssn.AllStock && !e.ssn.NoShortcuts {
+		e.failed[key] = true
+	}
+	return false
+}
+
+// hopefulTasks returns a job's Pending tasks in order, or none if each is known to fail.
+func (e *evictor) hopefulTasks(job *session.Job, within bool) []*framework.Task {
+	if e.tasks = e.tasks[:0]; hasPending(job, func(role *framework.Role) bool { return !e.failed[e.key(job, role, within)] }) {
+		e.tasks = e.pendingTasks(e.tasks, job, anyRole)
+	}
+	return e.tasks
+}
+
+func (e *evictor) commit() {
+	if e.stmt.Checkpoint() > 0 {
+		clear(e.failed)
+	}
+	e.stmt.Commit()
 }
 
 // lineUp puts the starving jobs in line.
 func (e *evictor) lineUp() {
+	clear(e.failed)
 	e.jobs = e.ssn.Claimants(e.jobs[:0])
 	for _, job := range e.jobs {
 		if e.ssn.JobStarving(&job.Job) {
@@ -25,8 +86,7 @@ func (e *evictor) lineUp() {
 
 // claim calls attempt for the job's tasks while it starves, and keeps the result only if the whole gang has room.
 func (e *evictor) claim(job *session.Job, attempt func(*framework.Task)) {
-	e.tasks = e.pendingTasks(e.tasks[:0], job, anyRole)
-	for _, task := range e.tasks {
+	for _, task := range e.hopefulTasks(job, false) {
 		if !e.ssn.JobStarving(&job.Job) {
 			break
 		}
@@ -35,7 +95,7 @@ func (e *evictor) claim(job *session.Job, attempt func(*framework.Task)) {
 	if e.ssn.JobPipelined(&job.Job) == framework.Reject {
 		e.stmt.Discard()
 	} else {
-		e.stmt.Commit()
+		e.commit()
 	}
 }
 
@@ -50,8 +110,8 @@ func (e *evictor) curable(task *framework.Task) []*framework.Node {
 	return nodes
 }
 
-// evictable returns, in an order drawn by lot, the node's running, preemptable tasks that the claimant may look at.
-func (e *evictor) evictable(claimant *framework.Task, node *framework.Node, may func(*framework.Task) bool) []*framework.Task {
+// evictable returns, in an order drawn by lot, the node's running, preemptable tasks that a claimant may look at.
+func (e *evictor) evictable(node *framework.Node, may func(*framework.Task) bool) []*framework.Task {
 	e.candidates = e.candidates[:0]
 	for _, task := range node.Tasks {
 		if task.Status == framework.Running && task.Job != nil && !task.Job.Protected && may(task) {
@@ -59,7 +119,7 @@ func (e *evictor) evictable(claimant *framework.Task, node *framework.Node, may 
 		}
 	}
 	if len(e.candidates) > 1 {
-		session.Shuffle(e.ssn, e.ssn.Lot(claimant, node.Index), e.candidates)
+		session.Shuffle(e.ssn, e.ssn.SessionLot(node.Index), e.candidates)
 	}
 	return e.candidates
 }
@@ -67,14 +127,8 @@ func (e *evictor) evictable(claimant *framework.Task, node *framework.Node, may 
 // makeRoom evicts victims in order until the task fits and is allowed, and then pipelines it. Failing that, it leaves
 // the node as it was.
 func (e *evictor) makeRoom(kind string, task *framework.Task, node *framework.Node, victims []*framework.Task, allowed func() bool) bool {
-	for i, amount := range task.Role.Request {
-		room := node.FutureIdle(framework.Resource(i))
-		for _, victim := range victims {
-			room += victim.Role.Request.Get(framework.Resource(i))
-		}
-		if amount > 0 && amount > room {
-			return false
-		}
+	if !wouldFit(task, node, victims) {
+		return false
 	}
 	e.ssn.SortVictims(victims, task)
 	checkpoint := e.stmt.Checkpoint()
@@ -89,4 +143,18 @@ func (e *evictor) makeRoom(kind string, task *framework.Task, node *framework.No
 		}
 		e.stmt.Evict(victims[evicted], framework.Cause{Kind: kind, Claimant: task.Job})
 	}
+}
+
+// wouldFit reports whether a task would fit a node once all of the victims had gone.
+func wouldFit(task *framework.Task, node *framework.Node, victims []*framework.Task) bool {
+	for i, amount := range task.Role.Request {
+		room := node.FutureIdle(framework.Resource(i))
+		for _, victim := range victims {
+			room += victim.Role.Request.Get(framework.Resource(i))
+		}
+		if amount > 0 && amount > room {
+			return false
+		}
+	}
+	return true
 }

@@ -19,47 +19,44 @@ func (p *preempt) Execute(framework.Session) {
 		for jobs := p.line.of(p.line.queues.Pop()); jobs.Len() > 0; {
 			job := jobs.Pop().Job
 			p.jobs = append(p.jobs, job)
-			p.claim(job, func(task *framework.Task) {
-				p.attempt(task, func(victim *framework.Job) bool { return victim != task.Job && victim.Queue == job.Queue })
-			})
+			p.claim(job, func(task *framework.Task) { p.attempt(task, false) })
 		}
 		for _, job := range p.jobs {
-			p.tasks = p.pendingTasks(p.tasks[:0], job, anyRole)
-			for _, task := range p.tasks {
-				if !p.attempt(task, func(victim *framework.Job) bool { return victim == task.Job }) {
+			for _, task := range p.hopefulTasks(job, true) {
+				if !p.attempt(task, true) {
 					break
 				}
-				p.stmt.Commit()
+				p.commit()
 			}
 		}
 	}
 }
 
-// attempt tries the nodes from the best score down, and reports whether the task got one.
-func (p *preempt) attempt(task *framework.Task, from func(*framework.Job) bool) bool {
+// attempt looks for victims within the task's job, or else in the rest of its queue, and reports whether it got a node.
+func (p *preempt) attempt(task *framework.Task, within bool) bool {
 	if task.Job.NeverPreempts || p.awaitsNominated(task) {
 		return false
 	}
 	may := func(victim *framework.Task) bool {
-		return from(victim.Job) && (demanding(task.Role) || bestEffort(victim.Role))
+		return victim.Job.Queue == task.Job.Queue && (victim.Job == task.Job) == within && (demanding(task.Role) || bestEffort(victim.Role))
 	}
 	allowed := func() bool {
 		ok, _ := p.ssn.Allocatable(task.Job.Queue, task)
 		return ok
 	}
-	nodes := p.curable(task)
-	scores, ranking := p.score(task, nodes), make([]int, len(nodes))
-	for i := range ranking {
-		ranking[i] = i
-	}
-	slices.SortStableFunc(ranking, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
-	for _, i := range ranking {
-		victims := p.ssn.Preemptable(task, p.evictable(task, nodes[i], may))
-		if p.makeRoom("preempt", task, nodes[i], victims, allowed) {
-			return true
+	victims := func(node *framework.Node) []*framework.Task { return p.ssn.Preemptable(task, p.evictable(node, may)) }
+	return p.tryNodes(task, within, func(nodes []*framework.Node) bool {
+		// Scoring costs more than finding that no node would do.
+		if !slices.ContainsFunc(nodes, func(node *framework.Node) bool { return wouldFit(task, node, victims(node)) }) {
+			return false
 		}
-	}
-	return false
+		scores, ranking := p.score(task, nodes), make([]int, len(nodes))
+		for i := range ranking {
+			ranking[i] = i
+		}
+		slices.SortStableFunc(ranking, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
+		return slices.ContainsFunc(ranking, func(i int) bool { return p.makeRoom("preempt", task, nodes[i], victims(nodes[i]), allowed) })
+	})
 }
 
 // awaitsNominated reports whether the task trusts the node that it was once promised, full though that may be.

@@ -1,6 +1,10 @@
 package action
 
-import "github.com/gpuqueue/gpuqueue/plugin/framework"
+import (
+	"slices"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
 
 // reclaim evicts from other queues, for all of one queue's starving jobs before the next queue's.
 type reclaim struct{ evictor }
@@ -29,10 +33,10 @@ func (r *reclaim) attempt(task *framework.Task) {
 		lender := victim.Job.Queue
 		return lender != queue && (lender.Spec.Reclaimable == nil || *lender.Spec.Reclaimable)
 	}
-	for _, node := range r.curable(task) {
-		candidates := r.evictable(task, node, may)
-		if len(candidates) > 0 && r.makeRoom("reclaim", task, node, r.ssn.Reclaimable(task, candidates), func() bool { return true }) {
-			return
-		}
-	}
+	r.tryNodes(task, false, func(nodes []*framework.Node) bool {
+		return slices.ContainsFunc(nodes, func(node *framework.Node) bool {
+			candidates := r.evictable(node, may)
+			return len(candidates) > 0 && r.makeRoom("reclaim", task, node, r.ssn.Reclaimable(task, candidates), func() bool { return true })
+		})
+	})
 }

@@ -19,6 +19,8 @@ var schedulers = map[string]struct {
 	"reclaim": {`{actions: "enqueue, allocate, backfill, reclaim", tiers: [
 		{plugins: [{name: priority}, {name: gang, enableReclaimable: false}]},
 		{plugins: [{name: predicates}, {name: capacity, enableHierarchy: true}, {name: nodeorder}]}]}`, false},
+	"both": {`{actions: "enqueue, reclaim, allocate, backfill, preempt", tiers: [
+		{plugins: [{name: priority}, {name: gang}]}, {plugins: [{name: predicates}, {name: proportion}, {name: overcommit}]}]}`, false},
 	"sla": {`{actions: "allocate, backfill", tiers: [{plugins: [{name: sla, arguments: {sla-waiting-time: 3m}}]},
 		{plugins: [{name: gang}, {name: predicates}, {name: capacity}]}]}`, true},
 }

@@ -79,8 +79,8 @@ func (s *Session) Lot(task *framework.Task, choice int) uint64 {
 	return mix(s.uid(task), uint64(s.epoch), uint64(choice))
 }
 
-// SessionLot is like Lot for a choice that is made once in a session.
-func (s *Session) SessionLot() uint64 { return mix(s.Seed, uint64(s.epoch)) }
+// SessionLot is like Lot for a choice that is the same for all tasks in a session.
+func (s *Session) SessionLot(choice int) uint64 { return mix(s.Seed, uint64(s.epoch), uint64(choice)) }
 
 // Shuffle puts items in the order that a lot gives them.
 func Shuffle[T any](s *Session, lot uint64, items []T) {

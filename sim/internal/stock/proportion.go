@@ -54,7 +54,7 @@ func (p *proportion) apportion() {
 			p.hungry = append(p.hungry, a)
 		}
 	}
-	session.Shuffle(p.ssn, p.ssn.SessionLot(), p.hungry)
+	session.Shuffle(p.ssn, p.ssn.SessionLot(-1), p.hungry)
 	for len(p.hungry) > 0 {
 		weights := 0.0
 		for _, a := range p.hungry {
