@@ -13,13 +13,44 @@ import (
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 )
 
-const historyName = "volcano-gpuqueue-history"
+const (
+	enforcing   = "gpuqueue.conf"
+	observing   = "observe.conf"
+	historyName = "volcano-gpuqueue-history"
+)
 
-// evictAtOnce lifts the one protection that would make a test wait.
-var evictAtOnce = framework.Arguments{"minRunTime": "0s"}
+// arguments has what each scenario adds to the deployed configuration, so that no test waits for the plugin's clocks.
+var arguments = map[string]framework.Arguments{
+	"autoscaled":       {"growablePools": []string{"H100"}},
+	"deployment":       {},
+	"hold":             {"holdAfter": "5s"},
+	"many-nodes":       {},
+	"model-limit":      {},
+	"mpi":              {},
+	"observe":          {"minRunTime": "0s"},
+	"predicates":       {"holdAfter": "24h", "startTimeout": "10s"},
+	"preempt":          {"minRunTime": "0s"},
+	"reclaim":          {"minRunTime": "0s"},
+	"unplaceable-gang": {"holdAfter": "24h"},
+}
+
+// TestScenarios needs no binary. It keeps the scenarios and the deployed configurations true as the policy changes.
+func TestScenarios(t *testing.T) {
+	for name := range arguments {
+		t.Run(name, func(t *testing.T) {
+			r := load(t, name)
+			if name == "observe" {
+				r.configure(observing)
+				r.simulate()
+			}
+			r.configure(enforcing)
+			r.simulate()
+		})
+	}
+}
 
 func TestReclaim(t *testing.T) {
-	r := start(t, "reclaim", "gpuqueue.conf", evictAtOnce)
+	r := start(t, "reclaim", enforcing)
 	r.before["opportunist"] = func() { r.wantWaiting("claimant", framework.ReasonEvicting) }
 	r.replay()
 	r.wantEvent("Pod", "young", "for claimant")
@@ -32,7 +63,7 @@ func TestReclaim(t *testing.T) {
 }
 
 func TestKilledInTheMiddleOfAReclaim(t *testing.T) {
-	r := start(t, "reclaim", "gpuqueue.conf", evictAtOnce)
+	r := start(t, "reclaim", enforcing)
 	r.before["opportunist"] = func() {
 		r.scheduler.kill()
 		corrupt := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: historyName}, Data: map[string]string{history.Key: "{"}}
@@ -47,7 +78,7 @@ func TestKilledInTheMiddleOfAReclaim(t *testing.T) {
 }
 
 func TestUnplaceableGang(t *testing.T) {
-	r := start(t, "unplaceable-gang", "gpuqueue.conf", nil, "--leader-elect=true", "--leader-elect-resource-namespace="+namespace)
+	r := start(t, "unplaceable-gang", enforcing, "--leader-elect=true", "--leader-elect-resource-namespace="+namespace)
 	r.before["small"] = func() {
 		r.wantWaiting("fragmented", framework.ReasonFragments)
 		r.wantEvent("PodGroup", "too-wide", r.wantWaiting("too-wide", framework.ReasonNever))
@@ -64,40 +95,83 @@ func TestUnplaceableGang(t *testing.T) {
 }
 
 func TestLimitForOneModel(t *testing.T) {
-	r := start(t, "model-limit", "gpuqueue.conf", nil)
+	r := start(t, "model-limit", enforcing)
 	r.before["either"] = func() { r.wantWaiting("second", framework.ReasonLimit) }
 	r.replay()
 	r.wantMetric(`gpuqueue_used_gpus{model="H100",queue="research"} 8`)
 }
 
 func TestHold(t *testing.T) {
-	r := start(t, "hold", "gpuqueue.conf", framework.Arguments{"holdAfter": "5s"})
+	r := start(t, "hold", enforcing)
 	r.before["long"] = func() { r.wantMetric(`gpuqueue_held_gpus{model="",queue="research"} 8`) }
 	r.before["short"] = func() { r.wantWaiting("long", framework.ReasonHeld) }
 	r.replay()
 }
 
 func TestPreemption(t *testing.T) {
-	r := start(t, "preempt", "gpuqueue.conf", evictAtOnce)
+	r := start(t, "preempt", enforcing)
 	r.replay()
 	r.wantEvent("Pod", "routine", "for urgent")
 }
 
 func TestDeployment(t *testing.T) {
 	binary(t, "VC_CONTROLLER")
-	r := start(t, "deployment", "gpuqueue.conf", nil)
+	r := start(t, "deployment", enforcing)
 	r.submitAs["web"] = r.submitDeployment
 	r.replay()
 }
 
 func TestMPIJob(t *testing.T) {
-	r := start(t, "mpi", "gpuqueue.conf", nil)
+	r := start(t, "mpi", enforcing)
 	r.submitAs["mpi"] = r.submitMPIJob
 	r.replay()
 }
 
+// Above 100 nodes Volcano looks at only a sample of them for each pod.
+func TestManyNodes(t *testing.T) {
+	r := start(t, "many-nodes", enforcing)
+	r.anyNodes = true // the two hosts number the nodes differently
+	r.replay()
+}
+
+// The simulator has no ports, pod affinity or volumes, so this case states what it expects.
+func TestVolcanosPredicatesShapeThePlan(t *testing.T) {
+	r := start(t, "predicates", enforcing)
+	r.replay()
+	want := r.at(r.simulated.Summary.EndSeconds)
+	try := func(name string, replicas int32, gpus int, change func(*corev1.PodSpec)) {
+		built := r.build(job{Name: name, Queue: "research", Replicas: replicas, GPUs: gpus})
+		change(&built.Spec.Tasks[0].Template.Spec)
+		r.submitVolcanoJob(built)
+		r.record.submitted(name)
+	}
+
+	try("no-volume", 1, 8, func(pod *corev1.PodSpec) {
+		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "missing"}
+		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}})
+	})
+	r.eventually("the job is admitted, and has its pod", func() (bool, any) { return len(r.pods("no-volume")) == 1, nil })
+	want["no-volume"] = state{}
+	r.settle("once a pod has shown that it fits nowhere", want)
+	r.wantEvent("PodGroup", "no-volume", `"missing" not found`)
+
+	try("shy", 1, 1, func(pod *corev1.PodSpec) {
+		pod.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+			TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{jobLabel: "first"}},
+		}}}}
+	})
+	want["shy"] = state{Admitted: true, GPUs: map[string]int64{"gpu-1": 1}}
+	r.settle("with anti-affinity to the first job", want)
+
+	try("ports", 2, 1, func(pod *corev1.PodSpec) {
+		pod.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 29500, HostPort: 29500}}
+	})
+	want["ports"] = state{Admitted: true, GPUs: map[string]int64{"gpu-0": 1, "gpu-1": 1}}
+	r.settle("with a host port", want)
+}
+
 func TestAutoscaledPool(t *testing.T) {
-	r := start(t, "autoscaled", "gpuqueue.conf", framework.Arguments{"growablePools": []string{"H100"}})
+	r := start(t, "autoscaled", enforcing)
 	r.admittedEarly = []string{"grows"}
 	r.replay()
 	r.wantWaiting("over-limit", framework.ReasonLimit)
@@ -115,7 +189,7 @@ func TestAutoscaledPool(t *testing.T) {
 }
 
 func TestObserveAndThenSwitch(t *testing.T) {
-	r := start(t, "observe", "observe.conf", evictAtOnce)
+	r := start(t, "observe", observing)
 	r.anyNodes = true // the stock plugins draw lots
 	r.replay()
 	for _, name := range []string{"old", "young", "claimant"} {
@@ -131,7 +205,7 @@ func TestObserveAndThenSwitch(t *testing.T) {
 	}
 
 	// The running scheduler notices the new file, and does what it said that it would.
-	r.configure("gpuqueue.conf", evictAtOnce)
+	r.configure(enforcing)
 	r.simulate()
 	want := r.at(r.simulated.Summary.EndSeconds)
 	if victim := plan.Jobs[at].Victims[0].Name; want[victim].Evictions != 1 {

@@ -110,8 +110,9 @@ func (r *run) createCluster() {
 func (r *run) addNodes(group nodeGroup) {
 	for i := range group.Count {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(group.Name, "-", i)}}
+		node.Labels = map[string]string{corev1.LabelHostname: node.Name}
 		if group.GPUModel != "" {
-			node.Labels = map[string]string{annotation.GPUModel: group.GPUModel}
+			node.Labels[annotation.GPUModel] = group.GPUModel
 		}
 		node.Status.Allocatable = corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("128"), corev1.ResourceMemory: resource.MustParse("1Ti"),
@@ -132,7 +133,7 @@ func (r *run) submit(name string) {
 		if submit := r.submitAs[name]; submit != nil {
 			submit(j)
 		} else {
-			r.submitVolcanoJob(j)
+			r.submitVolcanoJob(r.build(j))
 		}
 	}
 	r.record.submitted(name)

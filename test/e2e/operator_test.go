@@ -13,8 +13,8 @@ import (
 	"github.com/gpuqueue/gpuqueue/internal/jobspec"
 )
 
-func (r *run) submitVolcanoJob(j job) {
-	created, err := r.Volcano.BatchV1alpha1().Jobs(namespace).Create(r.t.Context(), r.build(j), metav1.CreateOptions{})
+func (r *run) submitVolcanoJob(job *vcbatch.Job) {
+	created, err := r.Volcano.BatchV1alpha1().Jobs(namespace).Create(r.t.Context(), job, metav1.CreateOptions{})
 	r.must(err)
 	if r.controller == "" {
 		r.operate(created, *metav1.NewControllerRef(created, vcbatch.SchemeGroupVersion.WithKind("Job")), vcbatch.TaskSpecKey)

@@ -37,6 +37,7 @@ type run struct {
 
 	scenarioFile, configurationFile string
 	scenario                        scenario
+	arguments                       framework.Arguments
 	simulated                       *result.Result
 
 	scheduler      *process
@@ -56,18 +57,23 @@ type run struct {
 	anyNodes bool
 }
 
-// start brings up the scenario's nodes and queues, under a configuration from deploy with more arguments for the plugin.
-func start(t *testing.T, name, configuration string, arguments framework.Arguments, flags ...string) *run {
-	binary(t, "VC_SCHEDULER")
-	t.Parallel()
+func load(t *testing.T, name string) *run {
 	r := &run{
-		t: t, Cluster: testcluster.Start(t), schedulerFlags: flags, controller: os.Getenv("VC_CONTROLLER"),
+		t: t, arguments: arguments[name], before: map[string]func(){}, submitAs: map[string]func(job){},
 		scenarioFile: filepath.Join("testdata", name+".yaml"), configurationFile: filepath.Join(t.TempDir(), "scheduler.conf"),
-		before: map[string]func(){}, submitAs: map[string]func(job){},
 	}
 	r.must(yaml.UnmarshalStrict(r.read(r.scenarioFile), &r.scenario))
+	return r
+}
+
+// start brings up the scenario's nodes and queues, under one of the configurations in deploy.
+func start(t *testing.T, name, configuration string, flags ...string) *run {
+	binary(t, "VC_SCHEDULER")
+	t.Parallel()
+	r := load(t, name)
+	r.Cluster, r.schedulerFlags, r.controller = testcluster.Start(t), flags, os.Getenv("VC_CONTROLLER")
 	r.kubelet, r.record = r.StartKubelet(t), r.startRecord()
-	r.configure(configuration, arguments)
+	r.configure(configuration)
 	r.createCluster()
 	r.startController()
 	r.startScheduler()
@@ -75,7 +81,7 @@ func start(t *testing.T, name, configuration string, arguments framework.Argumen
 }
 
 // configure writes the file that both the scheduler and the simulator read.
-func (r *run) configure(name string, arguments framework.Arguments) {
+func (r *run) configure(name string) {
 	var configuration struct {
 		Actions string `json:"actions"`
 		Tiers   []struct {
@@ -85,8 +91,8 @@ func (r *run) configure(name string, arguments framework.Arguments) {
 	r.must(yaml.UnmarshalStrict(r.read(filepath.Join("..", "..", "deploy", name)), &configuration))
 	for _, tier := range configuration.Tiers {
 		for _, option := range tier.Plugins {
-			if option["name"] == plugin.Name && arguments != nil {
-				merged := maps.Clone(arguments)
+			if option["name"] == plugin.Name {
+				merged := maps.Clone(r.arguments)
 				deployed, _ := option["arguments"].(map[string]any)
 				maps.Copy(merged, deployed)
 				option["arguments"] = merged
@@ -173,15 +179,15 @@ func (r *run) settle(when string, want map[string]state) {
 			options = append(options, cmpopts.IgnoreFields(state{}, "Admitted"))
 		}
 		diff := cmp.Diff(want, got.jobs, options...)
-		return diff == "", "(-simulator +cluster)\n" + diff
+		return diff == "", "(-expected +cluster)\n" + diff
 	}
-	r.eventually("the cluster agrees with the simulator "+when, matches)
+	r.eventually("the cluster is as expected "+when, matches)
 	if len(want) == 0 {
 		return
 	}
 	r.awaitPlans(3)
 	if same, diff := matches(); !same {
-		r.t.Fatalf("the cluster agreed with the simulator %s, and then moved on: %s", when, diff)
+		r.t.Fatalf("the cluster was as expected %s, and then moved on: %s", when, diff)
 	}
 	r.t.Logf("%s: %v", when, want)
 }

@@ -1,6 +1,7 @@
 description: A job for a pool that has no nodes yet gets its pods, which an autoscaler needs to see, but only within its queue's limit.
 nodes:
   - {name: l4, count: 1, gpus: 8, gpuModel: L4}
+  - {name: h100, count: 0, gpus: 8, gpuModel: H100}
 queues:
   - {name: research, capability: {nvidia.com/gpu: 8}}
 jobs:
