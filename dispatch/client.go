@@ -99,7 +99,7 @@ func refOf(w *workload.Workload) Ref {
 func (c *Client) find(ctx context.Context, ref Ref) (*workload.Workload, error) {
 	ref.Namespace = cmp.Or(ref.Namespace, c.namespace)
 	if problems := validation.IsDNS1123Subdomain(ref.Name); len(problems) > 0 {
-		return nil, fmt.Errorf("%q is not a job's name: %s", ref.Name, problems[0])
+		return nil, backend.InputError{Err: fmt.Errorf("%q is not a job's name: %s", ref.Name, problems[0])}
 	}
 	var refused error
 	for _, kind := range kindsOf(ref.Kind) {

@@ -24,12 +24,20 @@ import (
 // sim's contract suite.
 func TestOnARealAPIServer(t *testing.T) {
 	shared := startCluster(t)
-	for _, group := range []map[string]func(*testing.T, *site){submitFaults, waitFaults, logFaults, shipFaults, refusals} {
-		for name, test := range group {
-			t.Run(name, func(t *testing.T) { test(t, shared.inNewNamespace(t)) })
+	t.Run("side by side", func(t *testing.T) {
+		for _, group := range []map[string]func(*testing.T, *site){submitFaults, waitFaults, shipFaults, refusals} {
+			for name, test := range group {
+				t.Run(name, func(t *testing.T) {
+					t.Parallel()
+					test(t, shared.inNewNamespace(t))
+				})
+			}
 		}
+	})
+	// These disturb the whole cluster.
+	for name, test := range logFaults {
+		t.Run(name, func(t *testing.T) { test(t, shared.inNewNamespace(t)) })
 	}
-	// Last, because the stand-ins take a while to find the server again.
 	t.Run("a wait and its logs survive a restart of the server", func(t *testing.T) { testRestart(t, shared.inNewNamespace(t)) })
 }
 
@@ -111,14 +119,18 @@ func jobSpec(queue string) dispatch.Spec {
 // running submits a job of one pod, and returns both once it runs.
 func (s *site) running(t *testing.T) (*dispatch.Submitted, *corev1.Pod) {
 	job := got(s.client.Submit(t.Context(), got(jobSpec("").Build())(t), dispatch.SubmitOptions{}))(t)
-	ctx, cancel := context.WithCancel(t.Context())
+	s.untilRunning(t.Context(), job.Ref)
+	return job, s.pod(t)
+}
+
+func (s *site) untilRunning(ctx context.Context, job dispatch.Ref) {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	_, _ = s.client.Wait(ctx, job.Ref, dispatch.WaitOptions{OnChange: func(status *dispatch.Status) {
+	_, _ = s.client.Wait(ctx, job, dispatch.WaitOptions{OnChange: func(status *dispatch.Status) {
 		if status.Phase == dispatch.Running {
 			cancel()
 		}
 	}})
-	return job, s.pod(t)
 }
 
 func (s *site) pod(t *testing.T) *corev1.Pod {

@@ -128,9 +128,12 @@ func (c *Client) withHelper(ctx context.Context, d Destination, meanwhile func(c
 		return err
 	}
 	deadline := job.Spec.RunningEstimate.Duration
-	ctx, cancel := context.WithTimeout(ctx, deadline)
+	bounded, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
-	return use(ctx, c.cluster.Shelf(pod, d.path()))
+	if err = use(bounded, c.cluster.Shelf(pod, d.path())); err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w at the helper's deadline of %s; give it a longer one", ErrTimeout, deadline)
+	}
+	return err
 }
 
 func (c *Client) awaitHelper(ctx context.Context, ref Ref, d Destination) (*corev1.Pod, error) {

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,8 @@ func (c *Client) Logs(ctx context.Context, ref Ref, out io.Writer, options LogOp
 		}
 	}
 	if err == nil && !printer.matched && options.Pod+options.Container != "" {
-		err = fmt.Errorf("job %s has no started container that matches pod %q and container %q", ref, options.Pod, options.Container)
+		wanted := cmp.Or(options.Pod, "*") + "/" + cmp.Or(options.Container, "*")
+		err = backend.InputError{Err: fmt.Errorf("job %s has no started container that matches %q", ref, wanted)}
 	}
 	return errors.Join(err, printer.finish())
 }

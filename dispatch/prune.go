@@ -19,7 +19,7 @@ import (
 // few minutes or more also spares a shipment whose job is about to be submitted.
 func (c *Client) Prune(ctx context.Context, at Destination, age time.Duration) (removed []string, err error) {
 	if err := at.check(); err != nil {
-		return nil, err
+		return nil, backend.InputError{Err: err}
 	}
 	err = c.withHelper(ctx, at, nil, func(ctx context.Context, shelf backend.Shelf) error {
 		inUse, err := c.shipmentsInUse(ctx, cmp.Or(at.Namespace, c.namespace))

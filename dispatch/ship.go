@@ -68,15 +68,12 @@ func (c *Client) Ship(ctx context.Context, to Destination, options ShipOptions) 
 
 func (c *Client) ship(ctx context.Context, to Destination, options ShipOptions) (*Shipment, error) {
 	if err := to.check(); err != nil {
-		return nil, err
-	}
-	if link := options.Link; strings.ContainsAny(link, "/\x00") || strings.HasPrefix(link, ".") || shipmentName.MatchString(link) {
-		return nil, fmt.Errorf("the link %q must be a plain name, with no slash and no leading dot", link)
+		return nil, backend.InputError{Err: err}
 	}
 	var content bundle.Bundle
 	defer content.Close()
 	if err := options.gather(ctx, &content); err != nil {
-		return nil, err
+		return nil, backend.InputError{Err: err}
 	}
 	progress := func(sent int64) {
 		if options.Progress != nil {
@@ -108,6 +105,9 @@ func (c *Client) ship(ctx context.Context, to Destination, options ShipOptions) 
 }
 
 func (o ShipOptions) gather(ctx context.Context, content *bundle.Bundle) error {
+	if strings.ContainsAny(o.Link, "/\x00") || strings.HasPrefix(o.Link, ".") || shipmentName.MatchString(o.Link) {
+		return fmt.Errorf("the link %q must be a plain name, with no slash and no leading dot", o.Link)
+	}
 	if o.Dir != "" {
 		if err := content.AddDir(ctx, o.Dir, o.IgnoreFile); err != nil {
 			return err
@@ -120,12 +120,16 @@ func (o ShipOptions) gather(ctx context.Context, content *bundle.Bundle) error {
 			return err
 		}
 	}
+	named := map[string]bool{}
 	for _, file := range o.Files {
 		var err error
-		if file.From != "" {
-			err = content.AddFile(cmp.Or(file.Path, filepath.Base(file.From)), file.From, file.Executable)
-		} else {
-			err = content.AddData(file.Path, file.Data, file.Executable)
+		switch name := path.Clean(cmp.Or(file.Path, filepath.Base(file.From))); {
+		case named[name]:
+			err = fmt.Errorf("two files would both be %q; ship their directory instead", name)
+		case file.From != "":
+			named[name], err = true, content.AddFile(name, file.From, file.Executable)
+		default:
+			named[name], err = true, content.AddData(name, file.Data, file.Executable)
 		}
 		if err != nil {
 			return err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sync/errgroup"
+	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
 	"github.com/gpuqueue/gpuqueue/dispatch"
 	"github.com/gpuqueue/gpuqueue/internal/testcluster"
@@ -155,6 +156,18 @@ var shipFaults = map[string]func(*testing.T, *site){
 		_, err := s.client.Ship(t.Context(), to, megabytes(1))
 		if failsWith(t, err, "the helper did not start"); !errors.Is(err, dispatch.ErrTimeout) {
 			t.Errorf("error = %v, want ErrTimeout", err)
+		}
+		v.isAsBefore(t)
+	},
+	"a helper that is left behind ends and removes itself": func(t *testing.T, s *site) {
+		v, to := s.shippedOnce(t), toCode
+		to.Deadline = 10 * time.Minute
+		var helper *vcbatch.Job
+		to.OnChange = func(status *dispatch.Status) { helper = status.Job.AsVolcanoJob() }
+		got(s.client.Ship(t.Context(), to, firstVersion))(t)
+		pod := helper.Spec.Tasks[0].Template.Spec
+		if *pod.ActiveDeadlineSeconds != 600 || strings.Join(pod.Containers[0].Command, " ") != "sleep 600" || helper.Spec.TTLSecondsAfterFinished == nil {
+			t.Errorf("helper = %+v", helper.Spec)
 		}
 		v.isAsBefore(t)
 	},

@@ -119,7 +119,7 @@ type ListOptions struct {
 // List returns jobs, oldest first, without their pods and events.
 func (c *Client) List(ctx context.Context, options ListOptions) ([]*Status, error) {
 	if _, err := labels.Parse(options.Selector); err != nil {
-		return nil, fmt.Errorf("selector %q: %w", options.Selector, err)
+		return nil, backend.InputError{Err: fmt.Errorf("selector %q: %w", options.Selector, err)}
 	}
 	namespace := cmp.Or(options.Namespace, c.namespace)
 	if options.AllNamespaces {

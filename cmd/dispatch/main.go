@@ -71,6 +71,13 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newCheck(),
 		newRender(),
+		newSubmit(),
+		newShip(),
+		newWait(),
+		newStatus(),
+		newLogs(),
+		newDelete(),
+		newQueue(),
 		newVersion(),
 	)
 	return root

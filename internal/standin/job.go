@@ -91,9 +91,9 @@ func (p Progress) Status(kind workload.Kind) map[string]any {
 	return map[string]any{"conditions": conditions(cmp.Or(reached[p.Phase], "Created"))}
 }
 
-// AfterFailure returns the phase that follows when a job's first pod fails and its others succeed. Restarting means
-// another attempt. Only a Volcano Job gets one.
-func AfterFailure(job *workload.Workload, exitCode int32, restarts int64) vcbatch.JobPhase {
+// AfterFailure returns the phase that follows when a job's first pod fails and its others succeed. Restarting
+// spends a retry, and is only for a Volcano Job.
+func AfterFailure(job *workload.Workload, exitCode int32) vcbatch.JobPhase {
 	spec := job.AsVolcanoJob().Spec
 	first := slices.IndexFunc(spec.Tasks, func(task vcbatch.TaskSpec) bool { return task.Replicas > 0 })
 	if job.Kind() != workload.VolcanoJob || first < 0 {
@@ -107,10 +107,7 @@ func AfterFailure(job *workload.Workload, exitCode int32, restarts int64) vcbatc
 	case vcbus.CompleteJobAction:
 		return vcbatch.Completed
 	case vcbus.RestartJobAction, vcbus.RestartTaskAction, vcbus.RestartPodAction, vcbus.RestartPartitionAction:
-		if restarts+1 < int64(spec.MaxRetry) {
-			return vcbatch.Restarting
-		}
-		return vcbatch.Failed
+		return vcbatch.Restarting
 	}
 	// With no policy, the job completes if enough of its pods succeeded.
 	var pods, taskMinimums int32

@@ -10,13 +10,16 @@ package testcluster
 import (
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	volcano "volcano.sh/apis/pkg/client/clientset/versioned"
 )
 
@@ -30,6 +33,8 @@ type Cluster struct {
 	Dynamic    dynamic.Interface
 
 	env *envtest.Environment
+	// users guards envtest's certificate authority.
+	users sync.Mutex
 }
 
 // Asset returns the path of a file under KUBEBUILDER_ASSETS, such as "kubectl". It skips or fails the test if the file
@@ -55,6 +60,7 @@ func Asset(t testing.TB, name string) string {
 // webhooks. It stops with the test. Starting takes seconds, so share one between subtests.
 func Start(t testing.TB) *Cluster {
 	t.Helper()
+	log.SetLogger(logr.Discard())
 	env := &envtest.Environment{
 		UseExistingCluster:       new(bool), // whatever USE_EXISTING_CLUSTER says
 		CRDDirectoryPaths:        []string{Asset(t, "crds")},
@@ -102,6 +108,8 @@ func (c *Cluster) Restart(t testing.TB) {
 // KubeconfigFor returns the path of a kubeconfig for a user who has only the rights that RBAC objects give that name.
 func (c *Cluster) KubeconfigFor(t testing.TB, name string) string {
 	t.Helper()
+	c.users.Lock()
+	defer c.users.Unlock()
 	user, err := c.env.AddUser(envtest.User{Name: name}, nil)
 	must(t, err)
 	content, err := user.KubeConfig()

@@ -104,7 +104,7 @@ func (k *Kubelet) play(ctx context.Context, job *workload.Workload, script Scrip
 	}
 	phase, exitCode := vcbatch.Completed, script.ExitCode
 	if exitCode != 0 {
-		phase = standin.AfterFailure(job, exitCode, 0)
+		phase = standin.AfterFailure(job, exitCode)
 	}
 	for _, pod := range pods {
 		if err := k.Finish(ctx, pod, exitCode); err != nil {

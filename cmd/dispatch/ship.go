@@ -1,0 +1,199 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gpuqueue/gpuqueue/dispatch"
+)
+
+// shipFlags are the flags that ship and submit share.
+type shipFlags struct {
+	cmd                            *cobra.Command
+	ignoreFile, path, queue, image string
+	startTimeout, deadline         time.Duration
+}
+
+func addShipFlags(cmd *cobra.Command) *shipFlags {
+	f, flags := &shipFlags{cmd: cmd}, cmd.Flags()
+	flags.StringVar(&f.ignoreFile, "ignore-file", "", "a `file` of what not to ship, in the form of .gitignore (default: the directory's .dispatchignore)")
+	flags.StringVar(&f.path, "ship-path", "", `the directory of shipments on the volume (default "shipments")`)
+	flags.StringVar(&f.queue, "helper-queue", "", "the queue of the helper that receives the files (default: the job's)")
+	flags.StringVar(&f.image, "helper-image", "", "the helper's image (default busybox:1.36)")
+	flags.Var(duration(func(d time.Duration) { f.startTimeout = d }), "helper-timeout", "how long the helper may take to start (default 5m)")
+	flags.Var(duration(func(d time.Duration) { f.deadline = d }), "helper-deadline", "how long the helper, and so the ship, may run (default 1h)")
+	return f
+}
+
+func (f *shipFlags) destination(spec dispatch.Spec) dispatch.Destination {
+	to := spec.Destination()
+	to.Path, to.StartTimeout, to.Deadline = f.path, f.startTimeout, f.deadline
+	to.Queue, to.Helper.Image = cmp.Or(f.queue, to.Queue), cmp.Or(f.image, to.Helper.Image)
+	report := reporter(f.cmd)
+	to.OnChange = func(status *dispatch.Status) {
+		if status.Message != "" {
+			report(status)
+		}
+	}
+	return to
+}
+
+// send ships, with a progress bar on a terminal.
+func (f *shipFlags) send(client *dispatch.Client, to dispatch.Destination, options dispatch.ShipOptions) (*dispatch.Shipment, error) {
+	options.IgnoreFile = f.ignoreFile
+	var bar *progressbar.ProgressBar
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		options.Progress = func(sent, total int64) {
+			if bar == nil {
+				bar = progressbar.DefaultBytes(total, "shipping")
+			}
+			_ = bar.Set64(sent)
+		}
+	}
+	shipment, err := client.Ship(f.cmd.Context(), to, options)
+	if bar != nil && !bar.IsFinished() {
+		_ = bar.Exit()
+	}
+	if err != nil {
+		return nil, err
+	}
+	verb := "shipped"
+	if !shipment.Sent {
+		verb = "unchanged"
+	}
+	fmt.Fprintf(f.cmd.ErrOrStderr(), "%s: %s:%s (files: %d, bytes: %d)\n", verb, to.Storage.PVC, cell(shipment.Path), shipment.Files, shipment.Bytes)
+	return shipment, nil
+}
+
+type shipCommand struct {
+	*cobra.Command
+	ship    *shipFlags
+	cluster *clusterFlags
+	out     *output
+
+	spec               dispatch.Spec
+	profile, tar, link string
+	// prune is nil unless asked for.
+	prune *time.Duration
+}
+
+func newShip() *cobra.Command {
+	c := &shipCommand{Command: &cobra.Command{
+		Use:   "ship [DIRECTORY] [FILE...] --pvc CLAIM",
+		Short: "Copy code to a volume, and print the directory that a job finds it in",
+		Example: `  dispatch ship . --pvc code
+  git archive HEAD | dispatch ship --tar - run.sh --pvc code --link latest
+  dispatch ship --pvc code --prune 168h`,
+	}}
+	flags := c.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&c.spec.Storage.PVC, "pvc", "", "the PersistentVolumeClaim to ship to")
+	flags.StringVar(&c.spec.Storage.MountPath, "mount-path", "", "where jobs mount it (default "+dispatch.DefaultMountPath+")")
+	flags.StringVar(&c.profile, "profile", os.Getenv("DISPATCH_PROFILE"), "a `file` of site defaults; also $DISPATCH_PROFILE")
+	flags.StringVar(&c.spec.Name, "name", "", "the job to ship for, where the profile gives each job its own directory")
+	flags.StringVar(&c.tar, "tar", "", "a tar `file` to ship, which may be gzipped, or - for standard input")
+	flags.StringVar(&c.link, "link", "", "a `name` to point at this shipment, in place of the last one")
+	flags.Var(duration(func(d time.Duration) { c.prune = &d }), "prune", "then remove shipments this old that no link or unfinished job uses")
+	c.ship, c.out, c.cluster = addShipFlags(c.Command), addOutput(c.Command, "text", "json", "yaml"), addClusterFlags(c.Command)
+	c.RunE = func(_ *cobra.Command, paths []string) error { return c.run(paths) }
+	return c.Command
+}
+
+func (c *shipCommand) run(paths []string) error {
+	to, err := c.destination()
+	if err != nil {
+		return err
+	}
+	options, err := sources(paths)
+	if err != nil {
+		return err
+	}
+	switch options.Link = c.link; {
+	case c.tar == "-":
+		options.Tar = c.InOrStdin()
+	case c.tar != "":
+		file, err := os.Open(c.tar)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		options.Tar = file
+	case len(paths) == 0 && c.prune == nil:
+		return errors.New("name a directory, files or --tar; to ship this directory, write: dispatch ship . --pvc CLAIM")
+	}
+	client, err := c.cluster.client()
+	if err != nil {
+		return err
+	}
+
+	var report struct {
+		*dispatch.Shipment
+		Pruned []string `json:"pruned,omitempty"`
+	}
+	if len(paths) > 0 || options.Tar != nil {
+		if report.Shipment, err = c.ship.send(client, to, options); err != nil {
+			return outcome(err)
+		}
+		if !c.out.structured() {
+			fmt.Fprintln(c.OutOrStdout(), report.Dir)
+		}
+	}
+	if c.prune != nil {
+		// The shipment just made has no job yet.
+		age := *c.prune
+		if report.Shipment != nil {
+			age = max(age, 10*time.Minute)
+		}
+		if report.Pruned, err = client.Prune(c.Context(), to, age); err != nil {
+			return outcome(err)
+		}
+		fmt.Fprintln(c.ErrOrStderr(), "pruned:", len(report.Pruned))
+	}
+	if c.out.structured() {
+		return c.out.print(c.OutOrStdout(), report)
+	}
+	return nil
+}
+
+func (c *shipCommand) destination() (dispatch.Destination, error) {
+	spec := c.spec
+	spec.Namespace = c.cluster.overrides.Context.Namespace
+	if c.profile != "" {
+		profile, err := dispatch.LoadProfile(c.profile)
+		if err != nil {
+			return dispatch.Destination{}, err
+		}
+		spec = profile.Apply(spec)
+	}
+	switch {
+	case spec.Storage.PVC == "":
+		return dispatch.Destination{}, errors.New("give --pvc, or a profile that names one")
+	case spec.Storage.PerJob && spec.Name == "":
+		return dispatch.Destination{}, errors.New("the profile gives each job its own directory, so give the job's --name")
+	}
+	return c.ship.destination(spec), nil
+}
+
+// sources sorts arguments into a directory and single files.
+func sources(paths []string) (options dispatch.ShipOptions, err error) {
+	for _, path := range paths {
+		switch info, err := os.Stat(path); {
+		case err != nil:
+			return options, err
+		case !info.IsDir():
+			options.Files = append(options.Files, dispatch.File{From: path})
+		case options.Dir != "":
+			return options, fmt.Errorf("%s and %s are both directories; ship one at a time, or their parent", options.Dir, path)
+		default:
+			options.Dir = path
+		}
+	}
+	return options, nil
+}

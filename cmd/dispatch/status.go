@@ -1,0 +1,128 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	humanize "k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/gpuqueue/gpuqueue/dispatch"
+	"github.com/gpuqueue/gpuqueue/internal/backend"
+)
+
+func newStatus() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "status [JOB]",
+		Aliases: []string{"list"},
+		Short:   "List jobs, or show one with its pods and events",
+		Example: `  dispatch status
+  dispatch status -A --queue research
+  dispatch status train -o json`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	var options dispatch.ListOptions
+	cmd.Flags().BoolVarP(&options.AllNamespaces, "all-namespaces", "A", false, "list the jobs of every namespace")
+	cmd.Flags().StringVarP(&options.Selector, "selector", "l", "", "list only jobs with these labels, as in team=vision")
+	cmd.Flags().StringVar(&options.Queue, "queue", "", "list only the jobs of this queue")
+	out := addOutput(cmd, "table", "json", "yaml")
+	addClusterFlags(cmd).onJobs(func(ctx context.Context, client *dispatch.Client, jobs []dispatch.Ref) error {
+		if len(jobs) == 0 {
+			return listJobs(cmd, out, client, options)
+		}
+		if options != (dispatch.ListOptions{}) {
+			return backend.InputError{Err: errors.New("-A, -l and --queue are for a list; leave out the job's name")}
+		}
+		status, err := client.Status(ctx, jobs[0])
+		if err != nil {
+			return err
+		}
+		warnAll(cmd, status.Warnings)
+		if out.structured() {
+			return out.print(cmd.OutOrStdout(), status)
+		}
+		return printStatus(cmd.OutOrStdout(), status)
+	})
+	return cmd
+}
+
+func listJobs(cmd *cobra.Command, out *output, client *dispatch.Client, options dispatch.ListOptions) error {
+	statuses, err := client.List(cmd.Context(), options)
+	if err != nil {
+		return err
+	}
+	if len(statuses) > 0 {
+		warnAll(cmd, statuses[0].Warnings)
+	}
+	switch {
+	case out.structured():
+		return out.print(cmd.OutOrStdout(), statuses)
+	case len(statuses) == 0:
+		_, err := fmt.Fprintln(cmd.ErrOrStderr(), "no jobs")
+		return err
+	}
+	return jobTable(statuses, options.AllNamespaces).print(cmd.OutOrStdout())
+}
+
+func jobTable(statuses []*dispatch.Status, withNamespace bool) table {
+	rows := table{{"NAMESPACE", "JOB", "QUEUE", "PHASE", "RESTARTS", "AGE", "MESSAGE"}}
+	for _, s := range statuses {
+		rows = append(rows, []any{s.Namespace, title(s.Ref), s.Queue, s.Phase, s.Restarts, age(s.Created), s.Message})
+	}
+	for i := range rows {
+		if !withNamespace {
+			rows[i] = rows[i][1:]
+		}
+	}
+	return rows
+}
+
+func printStatus(w io.Writer, status *dispatch.Status) error {
+	pods, events := table{{"POD", "NODE", "PHASE", "EXIT", "REASON"}}, table{{"EVENT", "AGE", "MESSAGE"}}
+	for _, pod := range status.Pods {
+		var exit any = ""
+		if pod.ExitCode != 0 {
+			exit = pod.ExitCode
+		}
+		pods = append(pods, []any{pod.Name, pod.Node, pod.Phase, exit, pod.Reason})
+	}
+	for _, event := range status.Events {
+		events = append(events, []any{event.Reason, age(event.Time), event.Message})
+	}
+	err := jobTable([]*dispatch.Status{status}, false).print(w)
+	for _, rows := range []table{pods, events} {
+		if len(rows) > 1 && err == nil {
+			fmt.Fprintln(w)
+			err = rows.print(w)
+		}
+	}
+	return err
+}
+
+func age(since time.Time) string { return humanize.HumanDuration(time.Since(since)) }
+
+func warnAll(cmd *cobra.Command, warnings []string) {
+	for _, warning := range warnings {
+		warn(cmd, warning)
+	}
+}
+
+// table is rows of values, with the headings first.
+type table [][]any
+
+func (t table) print(w io.Writer) error {
+	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range t {
+		cells := make([]string, len(row))
+		for i, value := range row {
+			cells[i] = cell(fmt.Sprint(value))
+		}
+		fmt.Fprintln(aligned, strings.Join(cells, "\t"))
+	}
+	return aligned.Flush()
+}

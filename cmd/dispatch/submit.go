@@ -1,0 +1,168 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuqueue/gpuqueue/dispatch"
+	"github.com/gpuqueue/gpuqueue/dispatch/workload"
+)
+
+// How a job learns where its shipment is.
+const (
+	shipmentVariable    = "DISPATCH_SHIPMENT"
+	shipmentPlaceholder = "shipment"
+)
+
+type submitCommand struct {
+	*cobra.Command
+	job     *jobFlags
+	ship    *shipFlags
+	wait    *waitFlags
+	cluster *clusterFlags
+	out     *output
+
+	shipDir, dryRun string
+	waits           bool
+}
+
+func newSubmit() *cobra.Command {
+	c := &submitCommand{Command: &cobra.Command{
+		Use:   "submit [flags] [-- COMMAND...]",
+		Short: "Create a job, with its code if you like, and follow it",
+		Long: `Create a job. Submitting the same job again under the same name changes nothing.
+
+With --ship, the command runs in the shipped directory, which is also in $` + shipmentVariable + `. A template from --file
+names it as ${{ ` + shipmentPlaceholder + ` }}. With --wait or --follow, dispatch exits as the job did.`,
+		Example: `  dispatch submit --gpus 8 --replicas 2 --ship . --pvc code --follow -- python train.py
+  dispatch submit -f mpijob.yaml --queue research --wait
+  dispatch submit -f job.yaml --dry-run -o yaml`,
+	}}
+	c.job = addJobFlags(c.Command)
+	c.Flags().StringVar(&c.shipDir, "ship", "", "a `directory` to ship to --pvc first")
+	cobra.CheckErr(c.MarkFlagDirname("ship"))
+	c.ship = addShipFlags(c.Command)
+	c.Flags().BoolVar(&c.waits, "wait", false, "wait for the job to end")
+	c.wait = addWaitFlags(c.Command)
+	c.Flags().StringVar(&c.dryRun, "dry-run", "none", "create nothing, and check the job on the server or only in the client")
+	c.Flags().Lookup("dry-run").NoOptDefVal = "server"
+	complete(c.Command, "dry-run", "none", "client", "server")
+	c.out = addOutput(c.Command, "text", "name", "json", "yaml")
+	c.cluster = addClusterFlags(c.Command)
+	c.RunE = func(_ *cobra.Command, command []string) error { return c.run(command) }
+	return c.Command
+}
+
+func (c *submitCommand) run(command []string) error {
+	spec, err := c.job.spec(command)
+	if err := cmp.Or(err, c.check(spec)); err != nil {
+		return err
+	}
+	spec.Namespace = cmp.Or(c.cluster.overrides.Context.Namespace, spec.Namespace)
+	var client *dispatch.Client
+	if c.dryRun != "client" {
+		if client, err = c.cluster.client(); err != nil {
+			return err
+		}
+	}
+	if c.shipDir != "" {
+		if err := c.shipFor(client, &spec); err != nil {
+			return err
+		}
+	}
+	jobs, err := c.job.workloads(spec)
+	if err != nil {
+		return err
+	}
+	refs, err := c.create(client, jobs)
+	if err != nil || c.dryRun != "none" || !c.waits && !c.wait.follow {
+		return outcome(err)
+	}
+	_, err = c.wait.await(c.Context(), client, refs, spec.WaitOptions())
+	return outcome(err)
+}
+
+func (c *submitCommand) check(spec dispatch.Spec) error {
+	switch {
+	case c.dryRun != "none" && c.dryRun != "client" && c.dryRun != "server":
+		return fmt.Errorf("--dry-run is none, client or server, not %q", c.dryRun)
+	case c.shipDir != "" && spec.Storage.PVC == "":
+		return errors.New("--ship needs --pvc, or a profile that names one")
+	case c.wait.follow && c.out.structured():
+		return errors.New("--follow prints logs, which would spoil the " + c.out.format + "; use --wait")
+	case !c.waits && !c.wait.follow && (c.Flags().Changed("timeout") || c.Flags().Changed("start-timeout")):
+		return errors.New("a timeout is for --wait or --follow; to limit the job itself, use --deadline")
+	}
+	return nil
+}
+
+// shipFor ships the directory, and points the job at it.
+func (c *submitCommand) shipFor(client *dispatch.Client, spec *dispatch.Spec) error {
+	if c.job.file == "" { // a mistake in the job should not cost a ship
+		if _, err := spec.Build(); err != nil {
+			return err
+		}
+	}
+	dir := cmp.Or(spec.Storage.MountPath, dispatch.DefaultMountPath)
+	if c.dryRun != "none" {
+		warn(c.Command, "a dry run ships nothing, so "+dir+" stands for the shipped directory")
+	} else {
+		shipment, err := c.ship.send(client, c.ship.destination(*spec), dispatch.ShipOptions{Dir: c.shipDir})
+		if err != nil {
+			return outcome(err)
+		}
+		dir = shipment.Dir
+	}
+	if c.job.file != "" {
+		put(&c.job.values, shipmentPlaceholder, dir)
+		return nil
+	}
+	spec.Env = maps.Clone(spec.Env)
+	put(&spec.Env, shipmentVariable, dir)
+	if asked := c.job.job.WorkingDir; !path.IsAbs(asked) {
+		spec.WorkingDir = path.Join(dir, asked)
+	}
+	return nil
+}
+
+// create submits jobs in turn, and prints those that were accepted even if a later one is not.
+func (c *submitCommand) create(client *dispatch.Client, jobs []*workload.Workload) (refs []dispatch.Ref, err error) {
+	var accepted []*workload.Workload
+	for _, job := range jobs {
+		submitted := &dispatch.Submitted{Ref: dispatch.Ref{Kind: job.Kind(), Name: job.Name()}, Job: job}
+		if client != nil {
+			if submitted, err = client.Submit(c.Context(), job.Object(), dispatch.SubmitOptions{DryRun: c.dryRun == "server"}); err != nil {
+				break
+			}
+		}
+		refs, accepted = append(refs, submitted.Ref), append(accepted, submitted.Job)
+		c.announce(submitted)
+	}
+	if c.out.structured() {
+		err = errors.Join(err, printJobs(c.Command, c.out, accepted))
+	}
+	return refs, err
+}
+
+func (c *submitCommand) announce(job *dispatch.Submitted) {
+	verdict := "created"
+	if job.Existed {
+		verdict = "was already submitted"
+	}
+	if c.dryRun != "none" {
+		verdict += " (" + c.dryRun + " dry run)"
+	}
+	switch {
+	case c.out.format == "name":
+		fmt.Fprintln(c.OutOrStdout(), title(job.Ref))
+	case c.out.structured() || c.wait.follow:
+		fmt.Fprintln(c.ErrOrStderr(), title(job.Ref), verdict)
+	default:
+		fmt.Fprintln(c.OutOrStdout(), title(job.Ref), verdict)
+	}
+}

@@ -1,0 +1,139 @@
+package sim_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
+
+	"github.com/gpuqueue/gpuqueue/dispatch"
+	"github.com/gpuqueue/gpuqueue/dispatch/workload"
+	"github.com/gpuqueue/gpuqueue/sim"
+)
+
+func newCluster(t testing.TB, file string, jobs func(*workload.Workload) sim.Behaviour) *sim.Cluster {
+	return got(sim.NewCluster(got(sim.Load("testdata/launcher/"+file))(t), sim.ClusterOptions{Jobs: jobs}))(t)
+}
+
+func always(t testing.TB, file string, behaviour sim.Behaviour) (*sim.Cluster, site) {
+	cluster := newCluster(t, file, func(*workload.Workload) sim.Behaviour { return behaviour })
+	return cluster, site{Client: cluster.Client()}
+}
+
+func wholeNode(name string) dispatch.Spec {
+	spec := small(name)
+	spec.GPUs = ptr.To(8)
+	return spec
+}
+
+func TestClusterRunsAJobThroughAWaitAndAnEviction(t *testing.T) {
+	cluster, s := always(t, "busy.yaml", sim.Behaviour{Duration: 6 * time.Hour, Logs: []string{"begin"}})
+	succeeds(t, cluster.Advance(t.Context(), time.Minute))
+	same(t, int64(8), got(s.Queue(t.Context(), "prod", dispatch.QueueOptions{}))(t).Models["H100"].Used)
+
+	var story []string
+	var logs strings.Builder
+	var last dispatch.Phase
+	status := got(s.Wait(t.Context(), s.submit(t, wholeNode("train")).Ref, dispatch.WaitOptions{Logs: &logs, OnChange: func(status *dispatch.Status) {
+		if status.Phase != last {
+			last, story = status.Phase, append(story, fmt.Sprint(cluster.Elapsed().Round(time.Hour).Hours(), " ", status.Phase))
+		}
+	}}))(t)
+	same(t, []string{"0 Pending", "1 Running", "3 Pending", "4 Running", "10 Completed"}, story)
+	same(t, []any{1, strings.Repeat("[train-worker-0] begin\n", 2)}, []any{status.Restarts, logs.String()})
+}
+
+func TestClusterEndsJobsByTheirOwnRules(t *testing.T) {
+	for name, test := range map[string]struct {
+		file      string
+		change    func(*dispatch.Spec)
+		exitCodes []int
+		restarts  int
+		err       string
+	}{
+		"a retry can succeed": {"site.yaml", func(s *dispatch.Spec) { s.RestartOnFailure = ptr.To(true) }, []int{1, 1, 0}, 2, "<nil>"},
+		"the last attempt's exit code counts": {
+			"site.yaml", func(s *dispatch.Spec) { s.RestartOnFailure, s.MaxRetry = ptr.To(true), 3 }, []int{1, 2}, 3, "exited with code 2\n  begin",
+		},
+		"a deadline kills":                      {"site.yaml", func(s *dispatch.Spec) { s.Deadline = time.Hour }, nil, 0, "code 137 (DeadlineExceeded)"},
+		"an outage fails a job with no retries": {"outage.yaml", func(s *dispatch.Spec) { s.MaxRetry = 1 }, nil, 0, "failed: node failure"},
+		"a job that never fits does not hang":   {"busy.yaml", func(s *dispatch.Spec) { s.GPUs = ptr.To(9) }, nil, 0, "nothing more can happen"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, s := always(t, test.file, sim.Behaviour{Duration: 6 * time.Hour, ExitCodes: test.exitCodes, Logs: []string{"begin"}})
+			spec := wholeNode("train")
+			test.change(&spec)
+			status, err := s.Wait(t.Context(), s.submit(t, spec).Ref, dispatch.WaitOptions{})
+			if !strings.Contains(fmt.Sprint(err), test.err) || status.Restarts != test.restarts {
+				t.Errorf("after %d restarts, error = %v; want %d and %q", status.Restarts, err, test.restarts, test.err)
+			}
+		})
+	}
+}
+
+func TestClusterRefusesWhatTheWebhookWould(t *testing.T) {
+	_, s := always(t, "site.yaml", sim.Behaviour{})
+	for _, queue := range []string{"missing", "org"} {
+		spec := small("train")
+		spec.Queue = queue
+		if _, err := s.Submit(t.Context(), got(spec.Build())(t), dispatch.SubmitOptions{}); !apierrors.IsBadRequest(err) {
+			t.Errorf("queue %s: error = %v, want a bad request", queue, err)
+		}
+	}
+}
+
+func TestClusterKeepsTimeForWaitsThatRunAtOnce(t *testing.T) {
+	cluster, s := always(t, "site.yaml", sim.Behaviour{Duration: time.Hour})
+	var ended [5]time.Duration
+	var refs [len(ended)]dispatch.Ref
+	for i := range refs {
+		refs[i] = s.submit(t, wholeNode(fmt.Sprint("train-", i))).Ref
+	}
+	var waits errgroup.Group
+	var watching sync.WaitGroup
+	watching.Add(len(refs))
+	for i, ref := range refs {
+		waits.Go(func() error {
+			begin := sync.OnceFunc(func() { watching.Done(); watching.Wait() })
+			_, err := s.Wait(t.Context(), ref, dispatch.WaitOptions{Timeout: 4*time.Hour + 30*time.Minute, OnChange: func(*dispatch.Status) {
+				begin()
+				ended[i] = cluster.Elapsed().Round(time.Hour)
+			}})
+			if last := i == len(refs)-1; last != errors.Is(err, dispatch.ErrTimeout) || !last && err != nil {
+				return fmt.Errorf("job %d: error = %w", i, err)
+			}
+			return nil
+		})
+	}
+	succeeds(t, waits.Wait())
+	same(t, []time.Duration{time.Hour, 2 * time.Hour, 3 * time.Hour, 4 * time.Hour}, ended[:4])
+	same(t, 4*time.Hour+30*time.Minute, cluster.Elapsed())
+}
+
+func TestClusterLetsOnChangeWaitToo(t *testing.T) {
+	cluster, s := always(t, "site.yaml", sim.Behaviour{Duration: time.Hour})
+	got(s.Wait(t.Context(), s.submit(t, small("train")).Ref, dispatch.WaitOptions{OnChange: func(status *dispatch.Status) {
+		if status.Phase == dispatch.Completed {
+			got(s.Wait(t.Context(), s.submit(t, small("evaluate")).Ref, dispatch.WaitOptions{}))(t)
+		}
+	}}))(t)
+	same(t, 2*time.Hour, cluster.Elapsed().Round(time.Hour))
+}
+
+// BenchmarkLauncherTest is a whole test of a launcher: load, ship, submit, and wait through an eviction.
+func BenchmarkLauncherTest(b *testing.B) {
+	for b.Loop() {
+		_, s := always(b, "busy.yaml", sim.Behaviour{Duration: 6 * time.Hour})
+		spec := wholeNode("train")
+		spec.Storage.PVC = "code"
+		got(s.Ship(b.Context(), spec.Destination(), dispatch.ShipOptions{Files: []dispatch.File{{Path: "train.py"}}}))(b)
+		job := got(s.Submit(b.Context(), got(spec.Build())(b), dispatch.SubmitOptions{}))(b)
+		got(s.Wait(b.Context(), job.Ref, dispatch.WaitOptions{}))(b)
+	}
+}
