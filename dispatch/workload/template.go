@@ -63,7 +63,12 @@ func (f *filler) fillJob(written map[string]any, job typed, node yamlfile.Node) 
 	if len(f.problems) > 0 {
 		return nil, node, f.problems
 	}
-	text, err := yaml.Marshal(filled)
+	var tree yaml.Node
+	if err := tree.Encode(filled); err != nil {
+		return nil, node, err
+	}
+	quoteText(&tree)
+	text, err := yaml.Marshal(&tree)
 	if err != nil {
 		return nil, node, err
 	}
@@ -72,6 +77,16 @@ func (f *filler) fillJob(written map[string]any, job typed, node yamlfile.Node) 
 		return nil, node, err
 	}
 	return filled, documents[0], nil
+}
+
+// quoteText keeps every string from being read back as anything else.
+func quoteText(node *yaml.Node) {
+	if node.ShortTag() == "!!str" {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		quoteText(child)
+	}
 }
 
 // fill returns value with its placeholders filled. Its Go type is t, which is nil for an unknown field, and expanded
