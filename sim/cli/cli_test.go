@@ -12,11 +12,24 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
+
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
 )
 
 var update = flag.Bool("update", false, "rewrite the output that scripts and docs expect")
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"sim": Main}) }
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"sim": Main, "own-sim": ownMain}) }
+
+// ownMain is the main function of someone who has written a plugin.
+func ownMain() {
+	framework.RegisterPluginBuilder("broken", func(framework.Arguments) (framework.Plugin, error) { return broken{}, nil })
+	Main()
+}
+
+type broken struct{}
+
+func (broken) OnSessionOpen(framework.Session)  { panic("not written yet") }
+func (broken) OnSessionClose(framework.Session) {}
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata/script", UpdateScripts: *update,

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 
 	"github.com/gpuqueue/gpuqueue/sim/internal/planning"
@@ -13,16 +14,16 @@ import (
 // JSON writes an array of the results. It writes a job a line, and never holds more than one job's text.
 func JSON(w io.Writer, runs []Run) error {
 	out := bufio.NewWriterSize(w, 1<<16)
-	out.WriteString("[")
+	fmt.Fprint(out, "[") // out keeps the first error for Flush
 	for i, run := range finished(runs) {
 		if i > 0 {
-			out.WriteString(",\n")
+			fmt.Fprintln(out, ",")
 		}
 		if err := streamRun(out, run); err != nil {
 			return err
 		}
 	}
-	out.WriteString("]\n")
+	fmt.Fprintln(out, "]")
 	return out.Flush()
 }
 
@@ -37,12 +38,11 @@ func streamRun(out *bufio.Writer, run Run) error {
 	if err != nil {
 		return err
 	}
-	out.Write(bytes.TrimSuffix(head, []byte("}")))
-	out.WriteString(`,"jobs":[` + "\n ")
+	fmt.Fprintf(out, "%s,\"jobs\":[\n ", bytes.TrimSuffix(head, []byte("}")))
 	encoder := json.NewEncoder(out)
 	for i := range jobs {
 		if i > 0 {
-			out.WriteByte(',')
+			fmt.Fprint(out, ",")
 		}
 		if err := encoder.Encode(&jobs[i]); err != nil {
 			return err
