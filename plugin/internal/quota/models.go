@@ -18,6 +18,9 @@ func (t *Tree) readModels(amount Amount, queue *framework.Queue, key string, war
 	if !present {
 		return nil
 	}
+	if t.fleet.Doubtful {
+		return fmt.Errorf("queue %s: annotation %s cannot be applied while the scheduler's argument gpuResources or modelLabel is wrong", queue.Name, key)
+	}
 	figures, err := annotation.ParseModels(text)
 	if err != nil {
 		return fmt.Errorf("queue %s: annotation %s %w", queue.Name, key, err)

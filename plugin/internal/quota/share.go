@@ -35,25 +35,42 @@ func (t *Tree) GPUShare(a *Account) (sum float64) {
 }
 
 func (t *Tree) divide(parent *Account, d int) {
-	left, weights := parent.share[d], 0.0
+	left, weighted := parent.share[d], t.weighted[:0]
 	for _, child := range parent.Children {
 		figure, explicit := t.owed(child, d)
-		child.share[d] = figure
+		child.share[d] = min(figure, t.ceiling(child, d))
 		switch {
 		case child.jobs == 0:
 			left -= float64(child.guarantee[d])
 		case explicit:
-			left -= figure
+			left -= child.share[d]
 		default:
-			weights += child.weight()
+			weighted = append(weighted, child)
 		}
 	}
+	t.weighted = weighted
+	t.deal(max(0, left), weighted, d)
 	for _, child := range parent.Children {
-		if _, explicit := t.owed(child, d); !explicit && child.jobs > 0 {
-			child.share[d] = max(0, left) * child.weight() / weights
-		}
-		child.share[d] = min(child.share[d], t.ceiling(child, d))
 		t.divide(child, d)
+	}
+}
+
+// deal divides an amount among the accounts by weight. What a limit cuts off goes to the others.
+func (t *Tree) deal(left float64, accounts []*Account, d int) {
+	for dealt := false; !dealt; {
+		var weights float64
+		for _, a := range accounts {
+			weights += a.weight()
+		}
+		each, open := left/weights, accounts[:0]
+		for _, a := range accounts {
+			if a.share[d] = min(each*a.weight(), t.ceiling(a, d)); a.share[d] < each*a.weight() {
+				left -= a.share[d]
+			} else {
+				open = append(open, a)
+			}
+		}
+		accounts, dealt = open, len(open) == len(accounts)
 	}
 }
 

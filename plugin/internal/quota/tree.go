@@ -62,6 +62,7 @@ type Tree struct {
 	limited    []int  // dimensions in which some queue has a limit or a guarantee
 	guaranteed []int
 	staleShare bool
+	weighted   []*Account // scratch space for divide
 }
 
 // NewTree reads the queues. What is wrong with one is reported through warn, and closes it and the queues below.
