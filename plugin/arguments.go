@@ -56,7 +56,8 @@ func readers(s *plan.Settings) map[string]func(any) error {
 	}
 }
 
-// parseArguments returns the settings, with the default in place of each argument that it reports as wrong.
+// parseArguments returns the settings, with the default in place of each argument that it reports as wrong. Where
+// the default could lift a limit that the operator meant to set, it errs the other way.
 func parseArguments(arguments framework.Arguments) (plan.Settings, error) {
 	settings := defaults()
 	known := readers(&settings)
@@ -66,7 +67,11 @@ func parseArguments(arguments framework.Arguments) (plan.Settings, error) {
 			errs = append(errs, fmt.Errorf("%s has no argument %s%s", Name, suggest.Quote(name), suggest.Hint(name, slices.Sorted(maps.Keys(known)))))
 		} else if err := read(arguments[name]); err != nil {
 			errs = append(errs, fmt.Errorf("%s argument %s is %s: %w", Name, name, suggest.Quote(text(arguments[name])), err))
+			settings.Layout.Doubtful = settings.Layout.Doubtful || name == "gpuResources" || name == "modelLabel"
 		}
+	}
+	if len(errs) > 0 {
+		settings.EvictionsPerHour = 0
 	}
 	return settings, errors.Join(errs...)
 }
@@ -106,11 +111,11 @@ func readFlag(value any) (bool, error) {
 }
 
 func readCount(value any) (int, error) {
-	n, err := strconv.ParseUint(text(value), 10, 20)
-	if err != nil {
+	n, err := strconv.Atoi(text(value))
+	if err != nil || n < 0 || n > 1e6 {
 		return 0, errors.New("write a whole number from 0 to a million")
 	}
-	return int(n), nil
+	return n, nil
 }
 
 func readTime(least framework.Seconds) func(any) (framework.Seconds, error) {

@@ -37,7 +37,7 @@ type Plugin struct {
 var _ framework.Plugin = (*Plugin)(nil)
 
 // New builds the plugin. If some arguments are wrong, it returns an error that names them all, and also a plugin that
-// has the defaults in their place, so that a running scheduler can go on.
+// has the defaults in their place and evicts nothing, so that a running scheduler can go on.
 func New(arguments framework.Arguments) (*Plugin, error) {
 	settings, err := parseArguments(arguments)
 	past := history.New(settings.HalfLife)

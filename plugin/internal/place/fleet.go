@@ -19,6 +19,8 @@ type Layout struct {
 	ModelLabel, FabricLabel string
 	// ExtraModels get a pool even if no node has them.
 	ExtraModels []string
+	// Doubtful is true if the resources or the model's label only stand in for ones that could not be read.
+	Doubtful bool
 }
 
 // Pool is the nodes of one GPU model. Nodes that name no model make a pool too.
@@ -41,6 +43,8 @@ type Fleet struct {
 	Pools []Pool
 	// GPUResources lists the resources that count as GPUs.
 	GPUResources []framework.Resource
+	// Doubtful is as in the layout.
+	Doubtful bool
 
 	width    int     // resources for each node in room
 	room     []int64 // may be negative, where more is planned than is free
@@ -61,7 +65,7 @@ type Fleet struct {
 func NewFleet(nodes []*framework.Node, names *framework.ResourceNames, layout Layout) *Fleet {
 	n := len(nodes)
 	f := &Fleet{
-		Nodes: nodes, width: names.Len(), room: make([]int64, n*names.Len()), freeGPUs: make([]int64, n), poolOf: make([]int, n),
+		Doubtful: layout.Doubtful, Nodes: nodes, width: names.Len(), room: make([]int64, n*names.Len()), freeGPUs: make([]int64, n), poolOf: make([]int, n),
 		everywhere: NewSet(n), withGPUs: NewSet(n), withoutGPUs: NewSet(n), closed: NewSet(n), settled: NewSet(n),
 	}
 	for _, name := range layout.GPUResources {

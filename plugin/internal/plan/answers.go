@@ -72,6 +72,7 @@ func (p *Planner) Allocatable(_ *framework.Queue, task *framework.Task) bool {
 func (p *Planner) Predicate(task *framework.Task, node *framework.Node) *fwk.Status {
 	t := p.ticketOf(task.Job)
 	switch {
+	case p.explaining:
 	case t == nil:
 		return notAdmitted
 	case t.kind != leftToHost:

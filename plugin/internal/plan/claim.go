@@ -14,6 +14,8 @@ const (
 	searchBudget = 20_000
 	// dearSearch is the number of candidates past which a search that fails is not repeated until the next minute.
 	dearSearch = 200
+	// mostSearches bounds how often one claim looks for other nodes than those that the host refuses.
+	mostSearches = 8
 )
 
 // mayClaim is a quick test for whether a job of the queue could have any victims.
@@ -36,12 +38,9 @@ func (p *Planner) claim(e *entry) bool {
 	lifted := p.liftHolds(func(h *hold) bool { return p.yields(h, e) })
 	p.vacateAll(p.doomed, 1)
 	p.scratch.hopeful = true
-	chosen, pool, ok := p.findVictims(e)
-	ok = ok && p.mayEvict(countJobs(chosen))
-	var seats []place.Seat
-	var moves []move
-	if ok {
-		seats, moves = p.seatsWithout(e, pool, chosen)
+	chosen, seats, moves, ok := p.choose(e)
+	if ok && len(chosen) > 0 && !p.mayEvict(countJobs(chosen)) {
+		ok, e.rationedIn = false, p.serial
 	}
 	p.scratch.hopeful = false
 	p.vacateAll(p.doomed, -1)
@@ -53,6 +52,44 @@ func (p *Planner) claim(e *entry) bool {
 	}
 	p.imposeAgain(lifted)
 	return ok
+}
+
+// choose returns the job's victims and its seats. A search takes it on trust that evictions cure the host's refusals,
+// so it is made again without the nodes where they do not.
+func (p *Planner) choose(e *entry) (chosen []*victim, seats []place.Seat, moves []move, ok bool) {
+	defer func() { p.scratch.barred = p.scratch.barred[:0] }()
+	for range mostSearches {
+		var pool int
+		if chosen, pool, ok = p.findVictims(e); !ok {
+			break
+		}
+		if seats, moves = p.seatsWithout(e, pool, chosen); len(chosen) == 0 || !p.barIncurable(p.assign(e, seats), chosen) {
+			return chosen, seats, moves, true
+		}
+	}
+	return nil, nil, nil, false
+}
+
+// barIncurable bars the nodes that the host refuses even with the victims gone, and reports whether there are any.
+func (p *Planner) barIncurable(seats []framework.Seat, chosen []*victim) bool {
+	accepted := func(seat framework.Seat) bool { return p.ssn.Predicate(seat.Task, seat.Node).IsSuccess() }
+	if seats = slices.DeleteFunc(seats, accepted); len(seats) == 0 || p.settings.Observe {
+		return false
+	}
+	statement := p.ssn.Statement()
+	defer statement.Discard()
+	for _, v := range slices.Concat(p.doomed, chosen) {
+		for _, pod := range v.pods {
+			if pod.task.Status.Placed() {
+				statement.Evict(pod.task, framework.Cause{})
+			}
+		}
+	}
+	seats = slices.DeleteFunc(seats, accepted)
+	for _, seat := range seats {
+		p.scratch.barred = append(p.scratch.barred, seat.Node.Index)
+	}
+	return len(seats) > 0
 }
 
 // findVictims searches each model that could hold the gang, and then all of them together.

@@ -38,6 +38,8 @@ type entry struct {
 	doomed bool
 	// thinned is set if it is doomed to lose only spare pods, so that later claims may take more.
 	thinned *spares
+	// rationedIn is the serial of a plan in which only the limit on evictions kept it waiting.
+	rationedIn int
 }
 
 // memory is what a snapshot does not say of a job. A restart of the scheduler loses it, at the cost of a timer

@@ -3,9 +3,11 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/place"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/quota"
 )
@@ -28,13 +30,14 @@ func (p *Planner) Explain(job *framework.Job) (framework.Decision, bool) {
 		return refusal(framework.ReasonBackOff, "waiting: was admitted %s and did not start within %s; tries again at %s",
 			count(e.tries, "time"), units.FormatSeconds(p.settings.StartTimeout), moment(e.restUntil)), true
 	}
+	// The jobs of a class wait for one reason, bar the one that has a hold.
 	d, known := p.reasons[e.class]
-	if !known {
+	if !known || e.hold != nil {
 		d = p.explainWait(e)
 		if p.reasons == nil {
 			p.reasons = map[*class]framework.Decision{}
 		}
-		if e.class != nil {
+		if e.class != nil && e.hold == nil {
 			p.reasons[e.class] = d
 		}
 	}
@@ -44,8 +47,9 @@ func (p *Planner) Explain(job *framework.Job) (framework.Decision, bool) {
 	return d, true
 }
 
+// refusal spells out any per cent sign that a name or the host brings in, since events read a message as a format.
 func refusal(reason framework.Reason, format string, args ...any) framework.Decision {
-	return framework.Decision{Reason: reason, Message: fmt.Sprintf(format, args...)}
+	return framework.Decision{Reason: reason, Message: strings.ReplaceAll(fmt.Sprintf(format, args...), "%", " per cent")}
 }
 
 func (p *Planner) explainTicket(t *ticket) framework.Decision {
@@ -59,7 +63,7 @@ func (p *Planner) explainTicket(t *ticket) framework.Decision {
 	case t.kind == awaitingNodes:
 		d.Reason, d.Message = framework.ReasonFull, fmt.Sprintf("admitted: needs %s, and waits for the autoscaler to add %s nodes", p.describe(f), p.fleet.Pools[f.growable].Model)
 	case len(t.victims) > 0:
-		d.Reason, d.Message = framework.ReasonEvicting, fmt.Sprintf("admitted: needs %s, for which it evicts from %s", p.describe(f), count(len(t.victims), "job"))
+		d.Reason, d.Message = framework.ReasonEvicting, fmt.Sprintf("admitted: needs %s, for which it evicts pods of %s", p.describe(f), count(len(t.victims), "job"))
 	case t.kind == claiming || t.entry.promise.excused:
 		d.Reason, d.Message = framework.ReasonEvicting, fmt.Sprintf("admitted: needs %s, and waits for pods to leave its nodes", p.describe(f))
 	default:
@@ -79,55 +83,97 @@ func (p *Planner) nodesOf(seats []place.Seat) []*framework.Node {
 
 // explainWait finds the one thing that stands in the job's way, looking at the most lasting first.
 func (p *Planner) explainWait(e *entry) framework.Decision {
-	f, account := e.form, e.queue.account
-	if account.Fault != "" {
-		return refusal(framework.ReasonQueue, "waiting: %s", account.Fault)
+	if fault := e.queue.account.Fault; fault != "" {
+		return refusal(framework.ReasonQueue, "waiting: %s", fault)
 	}
-	if !f.possible {
-		return refusal(framework.ReasonNever, "never: needs %s at once, and too few are left", count(f.shape.MinAvailable, "pod"))
+	switch why := p.whyNever(e); {
+	case why != "" && e.form.shape.Guess:
+		return refusal(framework.ReasonLimit, "waiting: by a guess at its shape, %s", why)
+	case why != "":
+		return refusal(framework.ReasonNever, "never: %s", why)
+	case p.abandoned(e):
+		return refusal(framework.ReasonUnplanned, "waiting: lacks %s of its minimum, and only %d of them exist", count(e.form.pods, "pod"), e.waiting)
 	}
-	if !p.unplanned(f) && f.growable < 0 && p.onEmpty(f) == place.NoRoom {
-		return refusal(framework.ReasonNever, "never: %s", p.neverFits(f))
-	}
-	if shortage := p.neverLimit(e); shortage.Bound != 0 && f.shape.Guess {
-		return refusal(framework.ReasonLimit, "waiting: by a guess at its shape, %s", p.describeShortage(shortage))
-	} else if shortage.Bound != 0 {
-		return refusal(framework.ReasonNever, "never: %s", p.describeShortage(shortage))
-	}
-
+	p.explaining = true
+	p.chargeUnplaced(1)
 	lifted := p.liftHolds(func(*hold) bool { return true })
-	defer p.imposeAgain(lifted)
-	lifted = slices.DeleteFunc(slices.Clone(lifted), func(h *hold) bool { return h.entry == e })
-	if shortage := p.tree.Check(account, p.demand(&f.mixes[0], f.growable), e.protected && f.growable >= 0); shortage.Bound != 0 {
-		return refusal(framework.ReasonLimit, "waiting: %s", p.describeShortage(shortage))
+	d := p.explainUnheld(e, slices.DeleteFunc(slices.Clone(lifted), func(h *hold) bool { return h.entry == e }))
+	p.imposeAgain(lifted)
+	p.chargeUnplaced(-1)
+	p.explaining = false
+	return d
+}
+
+// chargeUnplaced charges the jobs that were left to the host and that it has not placed, as they were charged while
+// the plan was made. A sign of -1 undoes that.
+func (p *Planner) chargeUnplaced(sign int64) {
+	for _, t := range p.tickets {
+		if e := t.entry; t.kind == leftToHost && e.form != nil && slices.Max(t.charge) == 0 {
+			p.tree.Charge(e.queue.account, p.demand(&e.form.mixes[0], anyPool), e.protected, sign)
+		}
+	}
+}
+
+// explainUnheld judges the job with no hold in force. Those of other jobs are to blame if nothing else is.
+func (p *Planner) explainUnheld(e *entry, others []*hold) framework.Decision {
+	f := e.form
+	limited := func(amount quota.Amount, protected bool) (framework.Decision, bool) {
+		if shortage := p.tree.Check(e.queue.account, amount, protected); shortage.Bound != 0 {
+			return refusal(framework.ReasonLimit, "waiting: %s", p.describeShortage(shortage)), true
+		}
+		return framework.Decision{}, false
+	}
+	unseated := f.growable >= 0 || p.unplanned(f)
+	if d, is := limited(p.demand(&f.mixes[0], f.growable), e.protected && unseated); is {
+		return d
 	}
 	seats, result := p.fit(e, anyPool)
-	if result == placed && len(lifted) > 0 {
-		at := max(0, slices.IndexFunc(lifted, func(h *hold) bool { return slices.ContainsFunc(seats, h.covers) }))
-		return refusal(framework.ReasonHeld, "waiting: needs %s; what is free is held for %s, which should start by %s, and this job is not expected to end by then",
-			p.describe(f), title(lifted[at].entry.job), moment(lifted[at].start))
-	}
-	if result == refused {
-		return refusal(framework.ReasonFragments, "waiting: needs %s; the nodes that have room fail another check, such as pod affinity or a volume: %s",
+	switch {
+	case len(others) > 0 && (result == placed || unseated):
+		return p.explainHeld(e, others, seats)
+	case result == refused:
+		return refusal(framework.ReasonFragments, "waiting: needs %s; the nodes that have room fail another check: %s",
 			p.describe(f), p.scratch.refusal.Message())
 	}
 	if seats, verdict := p.fleet.Fit(&place.Query{Wants: f.mixes[0].wants}); verdict == place.Fits {
-		if shortage := p.tree.Check(account, p.sum(p.scratch.amount, seats), e.protected); shortage.Bound != 0 {
-			return refusal(framework.ReasonLimit, "waiting: %s", p.describeShortage(shortage))
+		if d, is := limited(p.sum(p.scratch.amount, seats), e.protected); is {
+			return d
 		}
 	}
 	return p.explainRoom(f)
 }
 
+// explainHeld names the hold that has the seats which the job would take, or else one that has its quota.
+func (p *Planner) explainHeld(e *entry, holds []*hold, seats []place.Seat) framework.Decision {
+	what, at := "what is free", slices.IndexFunc(holds, func(h *hold) bool { return h.keepsNodes && slices.ContainsFunc(seats, h.covers) })
+	if at < 0 {
+		what, at = "what its queue may still use", max(0, slices.IndexFunc(holds, func(h *hold) bool { return h.quota != nil }))
+	}
+	return refusal(framework.ReasonHeld, "waiting: needs %s; %s is held for %s, which should start by %s, and this job is not expected to end by then",
+		p.describe(e.form), what, title(holds[at].entry.job), moment(p.expectedStart(holds[at])))
+}
+
+// expectedStart is never in the past, though a forecast may be.
+func (p *Planner) expectedStart(h *hold) framework.Seconds {
+	if h.start < p.now {
+		return p.step + history.Step
+	}
+	return h.start
+}
+
 func (p *Planner) describeShortage(s quota.Shortage) string {
-	need, room, queue := p.figure(s.Need, s.Dim), p.figure(s.Room, s.Dim), s.Account.Queue.Name
+	figure, queue := p.figure(s.Figure, s.Dim), s.Account.Queue.Name
+	bound := fmt.Sprintf("queue %s is limited to %s", queue, figure)
 	switch s.Bound {
 	case quota.Guarantee:
-		return fmt.Sprintf("needs %s; other queues' guarantees keep %s idle, which leaves %s", need, p.figure(s.Figure, s.Dim), room)
+		bound = fmt.Sprintf("other queues' guarantees keep %s idle", figure)
 	case quota.Protection:
-		return fmt.Sprintf("needs %s; jobs that are not preemptable must stay within the %s that queue %s deserves, which leaves %s", need, p.figure(s.Figure, s.Dim), queue, room)
+		bound = fmt.Sprintf("jobs that are not preemptable must stay within the %s that queue %s deserves", figure, queue)
 	}
-	return fmt.Sprintf("needs %s; queue %s is limited to %s, which leaves %s", need, queue, p.figure(s.Figure, s.Dim), room)
+	if s.Bound == quota.Guarantee || s.Room < s.Figure {
+		bound += ", which leaves " + p.figure(s.Room, s.Dim)
+	}
+	return fmt.Sprintf("needs %s; %s", p.figure(s.Need, s.Dim), bound)
 }
 
 // explainRoom compares the form with what is free on the nodes that it may use. It speaks of the first role that
@@ -149,9 +195,9 @@ func (p *Planner) explainRoom(f *form) framework.Decision {
 		if want.GPUs > 0 {
 			d.Message += fmt.Sprintf(" (%s free in all)", count(room.FreeGPUs, p.gpuNoun(f)))
 		}
-		if room.Lacking >= 0 {
-			d.Message += fmt.Sprintf("; %s the %s that a pod needs", count(room.LackingNodes, "node")+map[bool]string{true: " lacks", false: " lack"}[room.LackingNodes == 1],
-				p.figure(want.Role.Request[room.Lacking], int(room.Lacking)))
+		if room.Lacking >= 0 && (want.GPUs > 0 || room.Lacking != framework.CPU) {
+			d.Message += fmt.Sprintf("; a pod also needs %s, which is not free on %s that would do otherwise",
+				p.figure(want.Role.Request[room.Lacking], int(room.Lacking)), count(room.LackingNodes, "node"))
 		}
 		if room.Closed > 0 {
 			d.Message += fmt.Sprintf("; %s cordoned or down", count(room.Closed, "node"))
@@ -161,6 +207,9 @@ func (p *Planner) explainRoom(f *form) framework.Decision {
 		}
 		if room.Seats < want.Count {
 			break
+		}
+		if len(wants) > 1 && d.Reason != framework.ReasonFull {
+			d.Message = fmt.Sprintf("waiting: needs %s; there is room for each role alone, but not for all together", p.describe(f))
 		}
 	}
 	if p.shortfalls == nil {
@@ -173,6 +222,9 @@ func (p *Planner) explainRoom(f *form) framework.Decision {
 // addOutlook adds who goes before the job, and what is held for it.
 func (p *Planner) addOutlook(d *framework.Decision, e *entry) {
 	const most = 3
+	if e.rationedIn == p.serial {
+		d.Message += fmt.Sprintf(". It may evict, but the limit of %s an hour is spent", count(p.settings.EvictionsPerHour, "eviction"))
+	}
 	for _, h := range p.holds {
 		if h.entry == e {
 			what := "Its queue's quota is held for it"
@@ -180,8 +232,8 @@ func (p *Planner) addOutlook(d *framework.Decision, e *entry) {
 				d.Nodes = p.nodesOf(h.seats)
 				what = count(len(d.Nodes), "node") + " held for it"
 			}
-			d.ExpectedStart = h.start
-			d.Message += fmt.Sprintf(". %s from %s, start expected by %s", what, moment(h.since), moment(h.start))
+			d.ExpectedStart = p.expectedStart(h)
+			d.Message += fmt.Sprintf(". %s from %s, start expected by %s", what, moment(h.since), moment(d.ExpectedStart))
 			return
 		}
 		if len(d.Ahead) < most && overlap(h.entry.form.pools, e.form.pools) {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
@@ -108,7 +110,7 @@ func (p *Planner) hostAccepts(role *framework.Role, node int) bool {
 		if task := tasks[i]; task.Role == role && task.Status == framework.Pending {
 			status := p.ssn.Predicate(task, p.fleet.Nodes[node])
 			// Pods that are leaving, or are to be evicted, are still in the host's way.
-			curable := status.Code() == fwk.Unschedulable && (s.hopeful || !p.fleet.Settled(node))
+			curable := status.Code() == fwk.Unschedulable && (s.hopeful || !p.fleet.Settled(node)) && !slices.Contains(s.barred, node)
 			if !status.IsSuccess() && !curable {
 				s.refused, s.refusal = true, status
 				return false

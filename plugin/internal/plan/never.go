@@ -8,6 +8,21 @@ import (
 	"github.com/gpuqueue/gpuqueue/plugin/internal/quota"
 )
 
+// whyNever says why the job could not start even if nothing else ran, or returns "".
+func (p *Planner) whyNever(e *entry) string {
+	f := e.form
+	if !f.possible {
+		return fmt.Sprintf("needs %s at once, and too few are left", count(f.shape.MinAvailable, "pod"))
+	}
+	if !p.unplanned(f) && f.growable < 0 && p.onEmpty(f) == place.NoRoom {
+		return p.neverFits(f)
+	}
+	if shortage := p.neverLimit(e); shortage.Bound != 0 {
+		return p.describeShortage(shortage)
+	}
+	return ""
+}
+
 // neverLimit returns the bound that would refuse the job even if nothing else ran, if there is one.
 func (p *Planner) neverLimit(e *entry) (shortage quota.Shortage) {
 	f, account := e.form, e.queue.account
@@ -56,11 +71,11 @@ func (p *Planner) neverFits(f *form) string {
 			}
 		}
 		if nodes == 0 {
-			return fmt.Sprintf("none of the %s meets the selector, affinity and tolerations of %s", count(len(p.fleet.Nodes), "node"), pod)
+			return fmt.Sprintf("the selector, affinity and tolerations of %s allow none of the cluster's %s", pod, count(len(p.fleet.Nodes), "node"))
 		}
 		for r := len(want.Role.Request) - 1; r >= 0; r-- {
 			if need := want.Role.Request[r]; need > largest[r] {
-				return fmt.Sprintf("needs %s on one node; the largest that %s may use has %s", p.figure(need, r), pod, p.figure(largest[r], r))
+				return fmt.Sprintf("needs %s on one node; the largest node that %s may use has %s", p.figure(need, r), pod, p.figure(largest[r], r))
 			}
 		}
 		if seats < want.Count {

@@ -49,6 +49,8 @@ type Planner struct {
 	searched int
 	// claimWaits is true once a claim of this plan has to wait for its claimant's pods.
 	claimWaits bool
+	// explaining is true while the host's predicates are asked in order to give a reason. The plan's own must then pass.
+	explaining bool
 	// reasons and shortfalls remember explanations.
 	reasons    map[*class]framework.Decision
 	shortfalls map[*form]framework.Decision
@@ -65,6 +67,7 @@ type scratch struct {
 	refused    bool        // the host has refused it a node
 	refusal    *fwk.Status // the last such refusal
 	hopeful    bool        // a refusal that an eviction could cure does not count
+	barred     []int       // nodes on which it does count, since the eviction was tried
 	tooYoung   bool        // the minimum run time has kept a job from being a candidate
 	accept     func(*framework.Role, int) bool
 	entries    []*entry
