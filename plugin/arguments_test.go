@@ -1,0 +1,102 @@
+package plugin_test
+
+import (
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/gpuqueue/gpuqueue/internal/annotation"
+	"github.com/gpuqueue/gpuqueue/plugin"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+)
+
+// argumentCases gives, for arguments as an operator types them, a part of the error, or nothing.
+var argumentCases = map[string]string{
+	`{mode: Observe, halfLife: 2d, holdAfter: 0, holdLimit: 1h30m, minRunTime: "600", staleAfter: 90s, startTimeout: 60}`: "",
+	`{evictionsPerHour: "10", maxMoves: 1000000, reclaimShare: "true", evictBorrowers: false}`:                            "",
+	`{gpuResources: "amd.com/gpu, huawei.com/Ascend910", growablePools: [H100, 3090], fabricLabel: example.com/island}`:   "",
+	`{halflife: 1d}`:             `did you mean "halfLife"?`,
+	`{mode: watch}`:              `argument mode is "watch": write enforce or observe`,
+	`{halfLife: 0}`:              "write a time from 1m to 365d",
+	`{holdAfter: soon}`:          `argument holdAfter is "soon"`,
+	`{minRunTime: null}`:         "argument minRunTime",
+	`{maxMoves: -1}`:             "write a whole number from 0 to a million",
+	`{evictionsPerHour: 1.5}`:    "write a whole number",
+	`{reclaimShare: maybe}`:      "write true or false",
+	`{gpuResources: []}`:         "name at least one resource",
+	`{gpuResources: [cpu]}`:      "write extended resources",
+	`{growablePools: {H100: 4}}`: "write a list",
+	`{modelLabel: "gpu model"}`:  "write a Kubernetes name",
+}
+
+func TestArgumentsAreReadOrRefused(t *testing.T) {
+	for text, want := range argumentCases {
+		var arguments framework.Arguments
+		if err := yaml.Unmarshal([]byte(text), &arguments); err != nil {
+			t.Fatal(err)
+		}
+		if p, err := plugin.New(arguments); p == nil || (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got the error %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAWrongLabelDoesNotLiftAModelsLimit(t *testing.T) {
+	h := newHost(t, nil, "H100")
+	h.plugin, _ = plugin.New(framework.Arguments{"modelLabel": "gpu model"})
+	h.queue("a").Annotations[annotation.Capability] = "MI300=4"
+	limited, other := h.submit("limited", "a", 1, 8), h.submit("other", "b", 1, 8)
+	h.session(0)
+	h.wantReason(limited, framework.ReasonQueue, "modelLabel is wrong")
+	h.wantReason(other, framework.ReasonAdmitted, "")
+}
+
+// exercise runs a few sessions in which queue a wants more than its limit of 8 GPUs.
+func (h *host) exercise() {
+	h.queue("a").Spec.Capability = gpus(8)
+	h.run("borrower", "b", 4, 0, 1)
+	jobs := []*framework.Job{withPods(h.submit("small", "a", 2, 4)), withPods(h.submit("large", "a", 1, 8))}
+	for _, wait := range []framework.Seconds{0, 1, framework.Day} {
+		h.session(wait)
+		if h.plugin.Panics() > 0 {
+			h.t.Fatal(h.warnings)
+		}
+		for _, job := range jobs {
+			if d, _ := h.Explainer().Explain(job); strings.Contains(d.Message, "%") {
+				h.t.Errorf("%s is told %q", job.Name, d.Message)
+			}
+		}
+	}
+	if !h.plugin.Observing() && len(nodesOf(jobs[0])) > 0 && len(nodesOf(jobs[1])) > 0 {
+		h.t.Error("the queue's limit is lifted")
+	}
+}
+
+func FuzzArguments(f *testing.F) {
+	for text := range argumentCases {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var arguments framework.Arguments
+		if yaml.Unmarshal([]byte(text), &arguments) != nil {
+			t.Skip()
+		}
+		h := newHost(t, nil, "H100", "H100", "L4")
+		h.plugin, _ = plugin.New(arguments)
+		h.exercise()
+	})
+}
+
+func FuzzQueueAnnotations(f *testing.F) {
+	for _, text := range []string{"H100=8,L4=16", "h100 = 4294967295;", "H100=-1", "100%d=%s", "=", ""} {
+		f.Add(text, text, "")
+		f.Add(text, "", "b")
+	}
+	f.Fuzz(func(t *testing.T, deserved, capability, parent string) {
+		h := newHost(t, nil, "H100", "H100", "L4")
+		h.queue("a").Annotations = map[string]string{annotation.Deserved: deserved, annotation.Capability: capability}
+		h.queue("a").Spec.Parent = parent
+		h.exercise()
+	})
+}
