@@ -195,9 +195,11 @@ func (d *decoder) structure(n Node, v reflect.Value) {
 		if len(d.problems) >= maxProblems {
 			return
 		}
+		if n.path == "" && strings.HasPrefix(field.Key, "x-") {
+			continue
+		}
 		keys := slices.Collect(maps.Keys(known))
-		_, slip := suggest.Closest(field.Key, keys)
-		if n.path == "" && (strings.HasPrefix(field.Key, "x-") || !slip && field.Value.onlyAnchors()) {
+		if _, slip := suggest.Closest(field.Key, keys); n.path == "" && !slip && field.Value.onlyAnchors() {
 			continue
 		}
 		problem := field.Value.Problemf("unknown field%s", suggest.Hint(field.Key, keys))
@@ -243,6 +245,10 @@ func (d *decoder) list(n Node, v reflect.Value) {
 	}
 	if !n.IsList() {
 		d.mismatch(n, "a list")
+		return
+	}
+	if len(n.value.Content) > MaxItems {
+		d.failf(n, "more than the limit of %d items in a list", MaxItems)
 		return
 	}
 	// The list grows as it is read, so that a long run of mistakes costs no memory.

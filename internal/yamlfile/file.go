@@ -19,6 +19,8 @@ import (
 const (
 	MaxBytes = 16 << 20
 	MaxDepth = 100
+	// MaxItems is the length of the longest list that is decoded.
+	MaxItems = 200_000
 	// MaxAliased is how many values, and how many times 64 bytes of text, aliases may stand for in all.
 	MaxAliased = 1_000_000
 	// bytesPerValue turns the limit on a file's size into one on its keys and items.
@@ -54,7 +56,11 @@ func ReadFromUpTo(name string, r io.Reader, maxBytes int) ([]Node, error) {
 		return nil, Problems{{File: name, Message: fmt.Sprintf("larger than the limit of %d MiB for this kind of file", maxBytes>>20)}}
 	}
 	// The parser holds every value at once, and nearly every one follows one of these marks.
-	if values := bytes.Count(data, []byte(",")) + bytes.Count(data, []byte(":")) + bytes.Count(data, []byte("- ")); values > maxBytes/bytesPerValue {
+	values := 0
+	for _, mark := range []string{",", ":", "[", "- ", "-\n", "-\r", "? "} {
+		values += bytes.Count(data, []byte(mark))
+	}
+	if values > maxBytes/bytesPerValue {
 		return nil, Problems{{File: name, Message: fmt.Sprintf("more than the limit of %d keys and items for this kind of file", maxBytes/bytesPerValue)}}
 	}
 	var documents []Node

@@ -73,6 +73,8 @@ func TestMistakes(t *testing.T) {
 		{"a: caf\xe9\n", "save the file as UTF-8"},
 		{`"\e[2J": 1`, `\x1b[2J: unknown field`},
 		{"a: &a [*a]", "inside its own anchor"},
+		{"spec: {containers: [" + strings.Repeat("0,", MaxItems+1) + "]}", "limit of 200000 items"},
+		{strings.Repeat("-\n", MaxBytes/4), "keys and items"},
 		{bomb, "aliases expand to more than"},
 		{strings.Repeat("[", 101) + strings.Repeat("]", 101), "nested deeper"},
 		{strings.Repeat("#", MaxBytes+1), "larger than the limit"},

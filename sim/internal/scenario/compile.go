@@ -17,6 +17,7 @@ const (
 	maxQueues     = 10_000
 	maxQueueDepth = 32
 	maxWorkloads  = 1_000
+	maxPods       = 20_000_000
 	maxTasks      = 100
 	maxResources  = 100
 	// maxDescribed bounds the work of applying large defaults to many jobs, in bytes.

@@ -65,12 +65,18 @@ func newDemand(source *Source, file File, n naming, queues []string) *demand {
 		d.defaults = Traits{Duration: file.Defaults.Duration}
 	}
 	list := source.root.Get("jobs")
-	for i := 0; i < len(file.Jobs) && !d.full(); i++ {
+	listed := 0.0
+	for _, job := range file.Jobs {
+		listed += float64(min(max(0, ptr.Deref(job.Count, 1)), units.MaxJobs))
+	}
+	fits := d.reserve(list, listed)
+	for i := 0; i < len(file.Jobs) && fits && !d.full(); i++ {
 		d.addJob(list.Index(i), file.Jobs[i])
 	}
 	for _, w := range workloads {
 		d.addWorkload(w)
 	}
+	d.checkPods(source.root)
 	d.checkDistinct()
 	slices.SortFunc(d.jobs, func(a, b model.Job) int {
 		if a.Submit != b.Submit {
@@ -85,7 +91,7 @@ func newDemand(source *Source, file File, n naming, queues []string) *demand {
 // reserve makes room for more jobs, unless they would pass the limit.
 func (d *demand) reserve(at place, count float64) bool {
 	if float64(len(d.jobs))+count > units.MaxJobs {
-		d.failf(at, "%.0f more jobs would pass the limit of %d", count, units.MaxJobs)
+		d.failf(at, "%.0f jobs would pass the limit of %d", float64(len(d.jobs))+count, units.MaxJobs)
 		return false
 	}
 	d.jobs = slices.Grow(d.jobs, int(count))
@@ -163,10 +169,7 @@ func (d *demand) run(at yamlfile.Node, job *model.Job, running Running) {
 		d.failf(at, "the job cannot be running, since Volcano would refuse it: %s", job.Template.Rejected)
 		return
 	}
-	pods := 0
-	for _, role := range job.Template.Shape.Roles {
-		pods += role.Replicas
-	}
+	pods := podsOf(job.Template)
 	if least := job.Template.Shape.MinAvailable; len(running.Nodes) < least || len(running.Nodes) > pods {
 		d.failf(at.Get("nodes"), "names %d nodes; name one for each running pod, of which there must be %d to %d", len(running.Nodes), least, pods)
 	}
@@ -175,6 +178,25 @@ func (d *demand) run(at yamlfile.Node, job *model.Job, running Running) {
 	}
 	job.Running = &model.Running{For: running.For.or(0), Nodes: running.Nodes}
 	d.running[job.Name] = at.Get("nodes")
+}
+
+func podsOf(t *model.Template) (pods int) {
+	if t.Rejected == "" {
+		for _, role := range t.Shape.Roles {
+			pods += role.Replicas
+		}
+	}
+	return pods
+}
+
+func (d *demand) checkPods(at place) {
+	pods := 0
+	for i := range d.jobs {
+		pods += podsOf(d.jobs[i].Template)
+	}
+	if pods > maxPods {
+		d.failf(at, "the jobs have %d pods, which is past the limit of %d", pods, maxPods)
+	}
 }
 
 // checkDistinct refuses jobs that share a name. It compares hashes first, since a set of a million names is large.

@@ -162,6 +162,8 @@ func TestLimits(t *testing.T) {
 		oneNode + "jobs: [{name: a, duration: 1, count: 100, every: 9999d}]":                "limit of 20 years",
 		oneNode + "jobs: [{name: a, duration: 1, count: 100, every: 999d}]":                 "limit of 20 years",
 		oneNode + "workloads: [{generate: {perHour: 1e6, for: 1d, mix: [{duration: 1}]}}]":  "limit of 5000000",
+		oneNode + "jobs: [{name: a, duration: 1, count: 201, replicas: 1e5}]":               "past the limit of 20000000",
+		oneNode + "jobs: [{name: a, duration: 1, count: 5e6}, {name: b, duration: 1}]":      "5000001 jobs would pass",
 		oneNode + "events: [{at: 1, add: gpu, count: 100000}]":                              "limit of 100000 nodes",
 		oneNode + "jobs: [{name: a, duration: 1, tasks: [{replicas: 1e5}, {replicas: 1}]}]": "100000 pods",
 	} {
