@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 
+	"github.com/gpuqueue/gpuqueue/internal/annotation"
 	"github.com/gpuqueue/gpuqueue/internal/podset"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 )
@@ -18,9 +19,6 @@ const (
 	stuckAfter = 5 * time.Minute
 
 	taskPriorityKey = "volcano.sh/task-priority"
-	// kubeflowRoleKey is where Kubeflow's operators put a pod's role.
-	kubeflowRoleKey = "training.kubeflow.org/replica-type"
-	mpiRoleKey      = "training.kubeflow.org/job-role"
 	// plainRole names the role of pods that have none.
 	plainRole = "pod"
 )
@@ -50,8 +48,7 @@ func (v *conversion) readPod(pod Pod) *podFacts {
 		return *slot
 	}
 	*slot = nil // so that a panic below does not leave old facts under the new version
-	volcanoRole := cmp.Or(object.Annotations[vcbatch.TaskSpecKey], object.Labels[vcbatch.TaskSpecKey])
-	name := cmp.Or(volcanoRole, object.Labels[kubeflowRoleKey], object.Labels[mpiRoleKey], plainRole)
+	name := cmp.Or(annotation.Role(&object.ObjectMeta), plainRole)
 	priority := numberOr(object.Annotations[taskPriorityKey], ptr.Deref(object.Spec.Priority, 0))
 	facts := &podFacts{
 		object:  object,
@@ -59,7 +56,7 @@ func (v *conversion) readPod(pod Pod) *podFacts {
 		index:   numberOr(object.Annotations[vcbatch.TaskIndex], -1),
 		started: startOf(object),
 	}
-	if volcanoRole == "" && pod.Node == "" {
+	if pod.Node == "" && annotation.VolcanoRole(&object.ObjectMeta) == "" {
 		for _, volume := range object.Spec.Volumes {
 			if claim := volume.PersistentVolumeClaim; claim != nil {
 				facts.volumes += claim.ClaimName + " "

@@ -19,6 +19,10 @@ func (v *conversion) addQueues(objects []*scheduling.Queue) {
 			Name: object.Name, Index: i, Created: seconds(object.CreationTimestamp.Time),
 			Annotations: object.Annotations, Closed: object.Status.State != scheduling.QueueStateOpen,
 		}
+		// The scheduler makes the root with no state, and it has none until the queue controller has seen it.
+		if object.Name == framework.RootQueue && object.Status.State == "" {
+			queue.Closed = false
+		}
 		// The generated conversion only copies fields.
 		runtime.Must(v1beta1.Convert_scheduling_QueueSpec_To_v1beta1_QueueSpec(&object.Spec, &queue.Spec, nil))
 		v.Queues = append(v.Queues, queue)

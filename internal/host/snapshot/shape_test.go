@@ -73,7 +73,7 @@ func TestShape(t *testing.T) {
 		}, "3 of launcher 1x0, worker 2x8", ""},
 		"the annotation on a pod that Kubeflow labelled": {3, func(_ *world, g *Group) {
 			pod := g.pod("", 8, pending)
-			pod.Annotations[annotation.Shape], pod.Labels[kubeflowRoleKey] = mpiShape, "worker"
+			pod.Annotations[annotation.Shape], pod.Labels["training.kubeflow.org/replica-type"] = mpiShape, "worker"
 		}, "3 of launcher 1x0, worker 2x8", ""},
 		"a pod with no role is known by its request": {3, func(_ *world, g *Group) {
 			g.pod("", 8, pending).Annotations[annotation.Shape] = mpiShape

@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	vcbus "volcano.sh/apis/pkg/apis/bus/v1alpha1"
+	"volcano.sh/apis/pkg/apis/scheduling"
 
 	"github.com/gpuqueue/gpuqueue/internal/annotation"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
@@ -131,6 +132,17 @@ func TestANodeKeepsItsObjectThroughAHeartbeat(t *testing.T) {
 	w.Nodes[0].ResourceVersion, w.Nodes[0].Labels = "3", map[string]string{"zone": "b"}
 	if got := converter.Convert(w.Cluster, now).Nodes[0].Object; got == first || got.Labels["zone"] != "b" {
 		t.Error("a new label did not make a new object")
+	}
+}
+
+func TestOnlyTheRootIsOpenWithoutAState(t *testing.T) {
+	w := newWorld(0)
+	w.Queues = append(w.Queues, &scheduling.Queue{ObjectMeta: meta("queue", "new")}, &scheduling.Queue{ObjectMeta: meta("queue", "root")})
+	snapshot, _ := w.convert()
+	for _, queue := range snapshot.Queues {
+		if queue.Closed != (queue.Name == "new") {
+			t.Errorf("%s: closed is %t", queue.Name, queue.Closed)
+		}
 	}
 }
 

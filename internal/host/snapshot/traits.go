@@ -3,7 +3,6 @@ package snapshot
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,14 +49,14 @@ func (v *conversion) readTraits(group *Group, facts *groupFacts) {
 	if object.Spec.MinResources != nil {
 		job.MinResources = v.names.Convert(nodeResources(*object.Spec.MinResources))
 	}
-	job.Protected = protected(&object.ObjectMeta)
+	job.Protected = annotation.Protects(&object.ObjectMeta)
 	job.System = object.Namespace == metav1.NamespaceSystem || critical(object.Spec.PriorityClassName)
 	job.NeverPreempts = v.neverPreempts(object.Spec.PriorityClassName)
 
 	templates := facts.templates()
 	for _, t := range templates {
 		job.User = cmp.Or(job.User, t.meta.Annotations[annotation.User])
-		job.Protected = job.Protected || protected(t.meta)
+		job.Protected = job.Protected || annotation.Protects(t.meta)
 		job.System = job.System || critical(t.spec.PriorityClassName)
 		job.NeverPreempts = job.NeverPreempts || never(t.spec.PreemptionPolicy) || v.neverPreempts(t.spec.PriorityClassName)
 	}
@@ -82,18 +81,6 @@ func nodeResources(list corev1.ResourceList) corev1.ResourceList {
 		}
 	}
 	return kept
-}
-
-// protected reads the mark as Volcano does: an annotation before a label, and an unreadable value as false.
-func protected(meta *metav1.ObjectMeta) bool {
-	value, found := meta.Annotations[annotation.Preemptable]
-	if !found {
-		if value, found = meta.Labels[annotation.Preemptable]; !found {
-			return false
-		}
-	}
-	preemptable, err := strconv.ParseBool(value)
-	return err != nil || !preemptable
 }
 
 func critical(class string) bool {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,21 +45,13 @@ func (c catalogue) describe(job *vcbatch.Job) *model.Template {
 		Shape:        c.shapes.Of(jobspec.Gang(job), c.priorities),
 		MinResources: c.names.Convert(jobspec.MinResources(job, c.priorities)),
 		Priority:     c.priorities[job.Spec.PriorityClassName],
-		Protected:    protects(job.ObjectMeta), System: system || job.Namespace == metav1.NamespaceSystem,
+		Protected:    annotation.Protects(&job.ObjectMeta), System: system || job.Namespace == metav1.NamespaceSystem,
 	}
 	for _, task := range job.Spec.Tasks {
-		t.Protected = t.Protected || protects(task.Template.ObjectMeta)
+		t.Protected = t.Protected || annotation.Protects(&task.Template.ObjectMeta)
 		t.NeverPreempts = t.NeverPreempts || ptr.Deref(task.Template.Spec.PreemptionPolicy, "") == corev1.PreemptNever
 	}
 	return t
-}
-
-// protects reports whether an object is marked not preemptable. As in Volcano, the mark may be a label, and one that
-// cannot be read protects.
-func protects(meta metav1.ObjectMeta) bool {
-	mark := cmp.Or(meta.Annotations[annotation.Preemptable], meta.Labels[annotation.Preemptable], "true")
-	preemptable, _ := strconv.ParseBool(mark)
-	return !preemptable
 }
 
 func userOf(traits Traits) string { return cmp.Or(traits.User, traits.Annotations[annotation.User]) }

@@ -35,8 +35,7 @@ type pod struct {
 var keptAnnotations = []string{annotation.Preemptable, "sla-waiting-time"}
 
 func (s *Snapshot) addPod(full *corev1.Pod) {
-	role := cmp.Or(full.Annotations[vcbatch.TaskSpecKey], full.Labels[vcbatch.TaskSpecKey],
-		full.Labels["training.kubeflow.org/replica-type"], full.Labels["training.kubeflow.org/job-role"])
+	role := annotation.Role(&full.ObjectMeta)
 	p := &pod{
 		ObjectMeta: full.ObjectMeta, set: podset.NewSet(role, 1, 0, &full.Spec),
 		scheduler: full.Spec.SchedulerName, node: full.Spec.NodeName, phase: full.Status.Phase, priority: ptr.Deref(full.Spec.Priority, 0),
