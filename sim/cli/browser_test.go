@@ -67,9 +67,9 @@ func TestBrowser(t *testing.T) {
 				t.Errorf("the page does not show %s as text:\n%s", want, got.Text)
 			}
 			got.Text = ""
-			// Half the node idles for an hour while a job waits for all of it, and again for an hour with no job waiting.
+			// Half the node idles for an hour while a job waits for all of it, and again for an hour after the last job came.
 			want := sight{Answer: test.answer, Tabs: test.tabs, Charts: slices.Concat(test.charts, ofRun),
-				Found: []string{"wide"}, Idle: []float64{4, 4, 0, 0}, Zoomed: true}
+				Found: []string{"wide"}, Idle: []float64{0, 4, 0, 0, 4}, Zoomed: true}
 			if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}

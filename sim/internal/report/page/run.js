@@ -22,7 +22,7 @@ function runView(result, causes) {
     card({title: 'Waits by job size', about: 'Jobs are grouped by the GPUs of all their pods.', half: true},
       waitBars('Waits by job size', result.sizes.map((size) => [size.name, count(size.jobs, 'job')]),
         WAITS.slice(0, 2).map(({key, title}, i) => ({label: title, data: result.sizes.map((size) => size[key]), backgroundColor: [PALETTE[5], PALETTE[0]][i]})))),
-    idleCard(result.timeline, period),
+    idleCard(result, period),
     shareCard(result.timeline, period, queues),
     backlogCard(result.timeline, period),
     nodes,
@@ -91,21 +91,23 @@ function backlogCard(timeline, period) {
   return card({title: 'Backlog', about: 'Work that has been submitted and is not running.', half: true}, box);
 }
 
-const IDLE_CAUSES = [
-  {key: 'noDemand', title: 'No demand', about: 'nothing waited for them', fill: GREY},
-  {key: 'fragmentation', title: 'Fragmentation', about: 'no waiting job fitted', fill: PALETTE[0]},
-  {key: 'quota', title: 'Quota', about: 'a limit kept jobs off them', fill: PALETTE[2]},
-  {key: 'held', title: 'Held', about: 'kept for a waiting job', fill: AMBER},
-];
-
-function idleCard(timeline, period) {
+function idleCard({timeline, jobs}, period) {
+  // Idleness once the jobs run out comes of where the scenario ends, and says nothing of the cluster.
+  const lastSubmit = jobs.at(-1)?.submitSeconds ?? 0;
+  const bars = [
+    {title: 'No demand', about: 'nothing waited for them', fill: GREY, of: ({idle, seconds}) => (seconds < lastSubmit ? idle.noDemand : 0)},
+    {title: 'Fragmentation', about: 'no waiting job fitted', fill: PALETTE[0], of: ({idle}) => idle.fragmentation},
+    {title: 'Quota', about: 'a limit kept jobs off them', fill: PALETTE[2], of: ({idle}) => idle.quota},
+    {title: 'Held', about: 'kept for a waiting job', fill: AMBER, of: ({idle}) => idle.held},
+    {title: 'Winding down', about: 'after the last submission', fill: '#dde1e8', of: ({idle, seconds}) => (seconds < lastSubmit ? 0 : idle.noDemand)},
+  ];
   const {box, chart} = plot('Idle GPU-hours by cause', {
     type: 'bar',
-    data: {datasets: [{label: 'GPU-hours', data: [], backgroundColor: IDLE_CAUSES.map(({fill}) => fill)}]},
+    data: {datasets: [{label: 'GPU-hours', data: [], backgroundColor: bars.map(({fill}) => fill)}]},
     options: {
       indexAxis: 'y',
       interaction: {axis: 'y'},
-      scales: {x: valueAxis('number', 'GPU-hours'), y: {grid: {display: false}}},
+      scales: {x: valueAxis('number', 'GPU-hours'), y: {grid: {display: false}, ticks: {autoSkip: false}}},
       plugins: {legend: {display: false}},
     },
   });
@@ -114,10 +116,10 @@ function idleCard(timeline, period) {
     const samples = period.samples(timeline);
     const covered = ({seconds}) => Math.max(0, Math.min(seconds + timeline.stepSeconds, period.to) - Math.max(seconds, period.from));
     const hours = (value) => samples.reduce((sum, sample) => sum + value(sample) * covered(sample), 0) / 3600;
-    const idle = IDLE_CAUSES.map(({key}) => hours((sample) => sample.idle[key]));
+    const idle = bars.map(({of}) => hours(of));
     total.textContent = `${number(idle.reduce((a, b) => a + b))} of ${number(hours((sample) => sample.capacity))} GPU-hours ` +
       `stood idle from ${duration(period.from)} to ${duration(period.to)}.`;
-    chart.data.labels = IDLE_CAUSES.map(({title, about}, i) => [`${title}: ${number(idle[i])}`, about]);
+    chart.data.labels = bars.map(({title, about}, i) => [`${title}: ${number(idle[i])}`, about]);
     chart.data.datasets[0].data = idle;
     chart.update();
   });
