@@ -81,8 +81,15 @@ func Start(t testing.TB) *Cluster {
 		Set("shutdown-send-retry-after", "true") // or open watches hold up a stop for a minute
 
 	config, err := env.Start()
+	stop := sync.OnceValue(env.Stop)
+	// A test that times out runs no cleanup, and the servers would outlive it.
+	if test, ok := t.(*testing.T); ok {
+		if deadline, set := test.Deadline(); set {
+			time.AfterFunc(time.Until(deadline)-10*time.Second, func() { _ = stop() })
+		}
+	}
 	t.Cleanup(func() {
-		if err := env.Stop(); err != nil {
+		if err := stop(); err != nil {
 			t.Errorf("stop the cluster: %v", err)
 		}
 	})

@@ -13,6 +13,9 @@ fail() {
 }
 checksum() { (cd "$1" && xargs -0 -r cat | cksum); }
 
+for program in tar cksum xargs; do
+	command -v $program >/dev/null || { echo "its image has no $program; choose another image"; fail; }
+done
 umask 022
 mkdir -p "$dir" && cd "$dir" || fail
 
