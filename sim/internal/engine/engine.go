@@ -5,9 +5,9 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"slices"
 
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
 	"github.com/gpuqueue/gpuqueue/sim/internal/pq"
@@ -25,8 +25,6 @@ type Options struct {
 	Story string
 	// Progress is told now and then how many jobs have ended.
 	Progress func(done, total int)
-	// GiveUp is told how long each job waited for its first start. By returning true it ends Run with ErrGaveUp.
-	GiveUp func(job int, waitSeconds int64) bool
 
 	// The switches below are for tests. They do things the plain way, and must not change the result.
 
@@ -37,9 +35,6 @@ type Options struct {
 	// NoShortcuts ignores shortlists and caches.
 	NoShortcuts bool
 }
-
-// ErrGaveUp says that Options.GiveUp ended the run.
-var ErrGaveUp = errors.New("the run was given up")
 
 // progressEvery is the number of steps between calls of Options.Progress.
 const progressEvery = 1024
@@ -66,7 +61,6 @@ type Engine struct {
 	needPods []*job
 	// ended, running and leaving count jobs that are over, jobs at work, and pods on their way out.
 	ended, running, leaving int
-	gaveUp                  bool
 
 	watch    watchdog
 	books    books
@@ -83,12 +77,9 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*resul
 	if err != nil {
 		return nil, err
 	}
-	for steps := 0; e.ended < len(e.records) && !e.stalled() && e.step(scenario.Until); steps++ {
+	for steps := 0; e.ended < len(e.records) && !e.stalled() && e.step(min(scenario.Until, units.MaxTime)); steps++ {
 		if err := ctx.Err(); err != nil {
 			return nil, err
-		}
-		if e.gaveUp {
-			return nil, ErrGaveUp
 		}
 		if options.Progress != nil && steps%progressEvery == 0 {
 			options.Progress(e.ended, len(e.records))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/engine"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
@@ -196,17 +197,16 @@ func TestRandomFailuresFollowTheSeedAndTheirMean(t *testing.T) {
 
 func TestRunCanBeStopped(t *testing.T) {
 	s := load(t, plain+oneNode+"jobs: [{name: a, count: 3, duration: 100, gpus: 8}]")
-	var waits []int64
-	_, err := engine.Run(t.Context(), s, engine.Options{GiveUp: func(_ int, wait int64) bool {
-		waits = append(waits, wait)
-		return wait > 60
-	}})
-	if !errors.Is(err, engine.ErrGaveUp) || !cmp.Equal(waits, []int64{1, 101}) {
-		t.Errorf("giving up: %v after the waits %v", err, waits)
-	}
 	ctx, cancel := context.WithCancel(t.Context())
 	if _, err := engine.Run(ctx, s, engine.Options{Progress: func(int, int) { cancel() }}); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelling: %v", err)
+	}
+}
+
+func TestSimulatedTimeHasALimit(t *testing.T) {
+	r := run(t, load(t, plain+oneNode+"jobs: [{name: a, count: 1000, duration: 7000d, gpus: 8}]"), engine.Options{})
+	if r.Summary.EndSeconds != int64(units.MaxTime) || r.Jobs[1].Phase != result.Running || len(r.Warnings) != 1 {
+		t.Errorf("ended at %d s with %s and the warnings %q", r.Summary.EndSeconds, brief(r.Jobs[1]), r.Warnings)
 	}
 }
 

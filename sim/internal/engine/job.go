@@ -103,7 +103,6 @@ func (e *Engine) start(j *job, delay framework.Seconds) {
 	record := &e.records[j.index]
 	if record.Phase = result.Running; record.StartSeconds == nil {
 		record.StartSeconds = e.stamp(e.now)
-		e.gaveUp = e.gaveUp || e.options.GiveUp != nil && e.options.GiveUp(j.index, int64(e.now-j.spec.Submit))
 	}
 	e.openRun(j, "started")
 }
