@@ -21,6 +21,8 @@ type History struct {
 	runs   map[Kind]*Runs
 	// recorded counts the runs that have been recorded, and so orders them.
 	recorded int64
+	// overrun is true once any job has run past its limit.
+	overrun bool
 }
 
 // New returns an empty history in which past use counts for half after each halfLife.

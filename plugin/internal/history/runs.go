@@ -61,8 +61,9 @@ func (h *History) Record(kind Kind, ran, limit framework.Seconds) (others bool) 
 	if limit > 0 {
 		// A few seconds over is a limit kept, not broken.
 		ratio := max(1, float64(ran-framework.Minute)/float64(limit))
-		if user := h.runs[kind.submitter()]; ratio > 1 || user != nil {
-			user = h.runsFor(kind.submitter())
+		if ratio > 1 || h.Overrun(kind) > 1 {
+			user := h.runsFor(kind.submitter())
+			h.overrun = true
 			user.overrun += (min(ratio, maxOverrun) - user.overrun) / 2
 		}
 	}
@@ -99,6 +100,9 @@ func (r *Runs) add(ran framework.Seconds) {
 
 // Overrun returns by what ratio the kind's user has lately outrun the limits that they declared. It is at least 1.
 func (h *History) Overrun(kind Kind) float64 {
+	if !h.overrun {
+		return 1
+	}
 	if user := h.runs[kind.submitter()]; user != nil {
 		return user.overrun
 	}

@@ -104,6 +104,7 @@ func (h *History) Restore(data []byte) error {
 	for _, r := range slices.Backward(s.Runs) {
 		runs := h.runsFor(Kind{r.Queue, r.User, r.GPUs, r.Limit})
 		*runs = Runs{ended: r.Ended, overrun: r.Overrun, used: runs.used}
+		h.overrun = h.overrun || r.Overrun > 1
 		for _, count := range r.Ended {
 			runs.total += count
 		}

@@ -21,7 +21,7 @@ type cluster struct {
 	cohorts  map[history.Kind]*cohort
 	everyone *history.Meter
 	forms    map[*framework.Shape]*form
-	running  int // jobs with placed pods
+	calendar calendar
 	width    int // how many resources there were when the index was built
 
 	lost []framework.Resources // each node's part of tree.Lost, where guarantees need it
@@ -46,6 +46,11 @@ type queue struct {
 	planned int64
 	// offer is the class that it puts forward next, while the line is served.
 	offer *class
+	// rank is the best among its classes that still have a chance.
+	rank  framework.Seconds
+	users map[string]*user
+	// active counts the users that have jobs.
+	active int
 }
 
 type priorityCount struct {
@@ -85,6 +90,7 @@ func (p *Planner) read(changes framework.Changes) {
 		if e := p.entries[job]; e != nil {
 			delete(p.entries, job)
 			p.unfile(e)
+			p.calendar.remove(e)
 			e.hold, ended = nil, append(ended, e)
 		}
 	}
@@ -131,7 +137,7 @@ func (p *Planner) rebuild() {
 	}
 	for _, account := range p.tree.Accounts {
 		p.queues = append(p.queues, &queue{
-			account: account, meter: p.history.Meter(account.Queue.Name, "", p.now), running: roster{seat: inRunning},
+			account: account, meter: p.history.Meter(account.Queue.Name, "", p.now), running: roster{seat: inRunning}, users: map[string]*user{},
 		})
 	}
 
@@ -204,7 +210,8 @@ func (p *Planner) readNode(node *framework.Node) {
 	p.tree.Lost.Add(*lost, 1)
 }
 
-// learn records how long the jobs ran that have just stopped, in an order that does not depend on the host's.
+// learn records how long the jobs ran that have just stopped, in an order that does not depend on the host's, and then
+// estimates the ends of those that have just begun.
 func (p *Planner) learn(ended []*entry) {
 	slices.SortFunc(ended, compareIdentity)
 	for _, e := range ended {
@@ -218,7 +225,8 @@ func (p *Planner) learn(ended []*entry) {
 			p.joinCohort(e)
 		}
 	}
-	p.scratch.entries = ended[:0]
+	p.estimate(p.scratch.begun)
+	p.scratch.entries, p.scratch.begun = ended[:0], p.scratch.begun[:0]
 }
 
 func (p *Planner) record(e *entry) {

@@ -15,9 +15,8 @@ type entry struct {
 	memory
 
 	queue     *queue
-	user      *history.Meter
+	user      *user
 	cohort    *cohort
-	end       estimate
 	positions [rosters]int32
 	priority  int32
 	protected bool
@@ -52,6 +51,7 @@ type memory struct {
 	// ran is true from the time when it has its minimum, which is started, until it has no pods placed.
 	ran     bool
 	started framework.Seconds
+	end     estimate
 	// evicted means that its run ends early, and so teaches nothing.
 	evicted bool
 	// borrower means that it was lent held room on pain of eviction.
@@ -59,6 +59,7 @@ type memory struct {
 
 	promise promise
 	hold    *hold
+	overdue bool
 	// restUntil ends its back-off, which it has had tries times.
 	restUntil framework.Seconds
 	tries     int
@@ -106,17 +107,21 @@ func (p *Planner) file(e *entry) (ended bool) {
 	job := e.job
 	e.queue, e.priority, e.protected = p.queues[job.Queue.Index], job.Priority, job.Protected
 	e.form, e.waiting = nil, 0
-	p.tree.Count(e.queue.account, 1)
+	if e.user == nil {
+		e.user = p.userOf(e.queue, cmp.Or(job.User, job.Namespace, "-"))
+	}
+	p.countJob(e, 1)
+	if e.queue.active > 1 {
+		e.queue.unsort()
+	}
 	if job.Shape == nil {
+		p.calendar.remove(e)
 		return false
 	}
 	whole := p.formOf(job.Shape)
-	if !e.ran {
+	if !e.ran && (e.cohort == nil || e.kind.GPUs != whole.gpus || e.limit != job.TimeLimit) {
 		e.limit = job.TimeLimit
 		e.kind = history.KindOf(job.Queue.Name, job.User, whole.gpus, job.TimeLimit)
-	}
-	if e.user == nil {
-		e.user = p.history.Meter(job.Queue.Name, cmp.Or(job.User, job.Namespace, "-"), p.now)
 	}
 
 	done, first := p.readTasks(e)
@@ -149,6 +154,15 @@ func (p *Planner) file(e *entry) (ended bool) {
 		}
 	} else {
 		p.enlist(e)
+	}
+	switch {
+	case !placed:
+		p.calendar.remove(e)
+		e.end = estimate{}
+	case e.end.review == 0:
+		p.scratch.begun = append(p.scratch.begun, e)
+	case e.positions[inCalendar] == 0:
+		p.calendar.put(e)
 	}
 	return e.ran && !placed
 }
@@ -192,10 +206,9 @@ func (p *Planner) account(e *entry, sign int64) {
 	q := e.queue
 	p.tree.Charge(q.account, e.charge, e.protected, sign)
 	q.meter.Add(sign*e.load, p.now)
-	e.user.Add(sign*e.load, p.now)
+	e.user.meter.Add(sign*e.load, p.now)
 	p.everyone.Add(sign*e.load, p.now)
 	q.countRunning(e.priority, int(sign))
-	p.running += int(sign)
 }
 
 // enlist puts a job that lacks its minimum where the plan will find it.
@@ -228,7 +241,10 @@ func (p *Planner) delist(e *entry) {
 
 // unfile takes the job out of the indexes, by what was read of it before.
 func (p *Planner) unfile(e *entry) {
-	p.tree.Count(e.queue.account, -1)
+	if e.queue.active > 1 {
+		e.queue.unsort()
+	}
+	p.countJob(e, -1)
 	if e.queue.running.remove(e) {
 		p.account(e, -1)
 	}

@@ -3,19 +3,8 @@ package plan
 import (
 	"slices"
 
-	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/place"
 )
-
-// ending is a running job, with when it should end.
-type ending struct {
-	at    framework.Seconds
-	entry *entry
-}
-
-func (a ending) before(b ending) bool {
-	return a.at < b.at || a.at == b.at && compareIdentity(a.entry, b.entry) < 0
-}
 
 // forecast finds when and where the held job should start, by ending the running jobs in their expected order until it
 // fits beside the holds that are ahead of it.
@@ -25,73 +14,72 @@ func (p *Planner) forecast(h *hold) bool {
 	p.seatHolds(lifted, 1)
 	p.scratch.hopeful = true
 
-	// The heap shrinks from the end of the slice, and the jobs that have ended collect there.
-	endings := p.scratch.endings[:0]
-	for _, q := range p.queues {
-		for _, other := range q.running.entries {
-			endings = append(endings, ending{p.expectedEnd(other), other})
+	ended, start := p.scratch.ended[:0], p.step
+	found, spare, extras := false, mix{}, 0
+	look := func() bool {
+		if !found {
+			if !e.form.mightFit(p.fleet) {
+				return true
+			}
+			seats, result := p.fit(e, anyPool)
+			if result != placed {
+				return true
+			}
+			found = true
+			h.seats, h.needed = append(h.seats[:0], seats...), len(seats)
+			h.sure = !slices.ContainsFunc(ended, func(other *entry) bool {
+				return !other.end.declared && slices.ContainsFunc(other.uses, h.covers)
+			})
+			for _, seat := range h.seats {
+				p.fleet.Take(seat.Node, seat.Role.Request, seat.Count)
+			}
+			spare.wants = []place.Want{e.form.mixes[0].wants[0]}
+			spare.wants[0].Count = 1
+			if !h.sure {
+				extras = int(extraSeats)
+			}
+		}
+		for ; extras > 0; extras-- {
+			seats, result := p.fitWithin(e, &spare, p.onlyPool(nil, p.fleet.PoolOf(h.seats[0].Node)))
+			if result != placed {
+				return true
+			}
+			h.seats = append(h.seats, seats[0])
+			p.fleet.Take(seats[0].Node, seats[0].Role.Request, 1)
+		}
+		return false
+	}
+	if look() {
+		for other := range p.calendar.inOrder {
+			if !found {
+				start = max(start, other.end.at)
+			}
+			ended = append(ended, other)
+			if p.pretendEnded(other, 1); !look() {
+				break
+			}
 		}
 	}
-	for i := len(endings)/2 - 1; i >= 0; i-- {
-		siftDown(endings, i)
-	}
-	left, start := len(endings), p.step
-	var seats []place.Seat
-	result := noRoom
-	for {
-		if e.form.mightFit(p.fleet) {
-			seats, result = p.fit(e, anyPool)
+	if found {
+		for _, seat := range h.seats {
+			p.fleet.Give(seat.Node, seat.Role.Request, seat.Count)
 		}
-		if result == placed || left == 0 {
-			break
-		}
-		left--
-		endings[0], endings[left] = endings[left], endings[0]
-		siftDown(endings[:left], 0)
-		start = endings[left].at
-		p.pretendEnded(endings[left].entry, 1)
-	}
-	if result == placed {
-		h.seats = append(h.seats[:0], seats...)
 		if h.start != start || h.step != p.step || h.terms == 0 {
 			p.terms++
 			h.terms = p.terms
 		}
 		h.start, h.step, h.stale = start, p.step, false
-		h.sure = !slices.ContainsFunc(endings[left:], func(ended ending) bool {
-			return !ended.entry.end.declared && slices.ContainsFunc(ended.entry.uses, h.covers)
-		})
 	}
-	for _, ended := range endings[left:] {
-		p.pretendEnded(ended.entry, -1)
+	for _, other := range ended {
+		p.pretendEnded(other, -1)
 	}
-	p.scratch.endings, p.scratch.hopeful = endings, false
+	p.scratch.ended, p.scratch.hopeful = ended, false
 	p.seatHolds(lifted, -1)
 	p.imposeAgain(lifted)
-	if result == placed {
+	if found {
 		h.elsewhere = p.seatsElsewhere(h)
 	}
-	return result == placed
-}
-
-func (p *Planner) expectedEnd(e *entry) framework.Seconds {
-	end := p.endOf(e).at
-	if e.borrower && p.mayLendOnPain(e) {
-		return p.step
-	}
-	return end
-}
-
-func siftDown(heap []ending, i int) {
-	for child := 2*i + 1; child < len(heap); i, child = child, 2*child+1 {
-		if child+1 < len(heap) && heap[child+1].before(heap[child]) {
-			child++
-		}
-		if !heap[child].before(heap[i]) {
-			return
-		}
-		heap[i], heap[child] = heap[child], heap[i]
-	}
+	return found
 }
 
 func (p *Planner) pretendEnded(e *entry, sign int) {
@@ -121,7 +109,7 @@ func (h *hold) covers(use place.Seat) bool {
 // stillBest reports whether the hold's forecast can stand: its seats are still the job's to take, and no more room for
 // its pods has come free on other nodes.
 func (p *Planner) stillBest(h *hold) bool {
-	if !slices.ContainsFunc(h.entry.form.mixes, func(m mix) bool { return adopt(h.seats, m.wants) }) ||
+	if !slices.ContainsFunc(h.entry.form.mixes, func(m mix) bool { return adopt(h.seats[:h.needed], m.wants) }) ||
 		slices.ContainsFunc(h.seats, func(seat place.Seat) bool { return !p.fleet.Open(seat.Node) }) {
 		return false
 	}

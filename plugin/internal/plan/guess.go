@@ -6,25 +6,27 @@ import (
 )
 
 // outliving is the part of like jobs that run past a running job's expected end.
-const outliving = 0.25
+var outliving = 0.25
+
+// reviewsPerAge spaces a running job's estimates: the next is made when it has aged by this part.
+const reviewsPerAge = 16
 
 // cohort is the present jobs of one kind, and how long such jobs run.
 type cohort struct {
 	kind    history.Kind
 	jobs    int
 	running roster
-	// curve is current if it was made in this step and nothing has been learned since, which resets edition.
+	// curve is current if it was made in this step, and no job of the kind has started or ended since.
 	curve   history.Curve
 	step    framework.Seconds
 	current bool
-	// edition counts the curves that have been made.
-	edition int
 }
 
 // estimate is when a running job should end.
 type estimate struct {
-	at      framework.Seconds
-	edition int // of the curve that it was made from
+	at framework.Seconds
+	// review is when to estimate again. It is 0 until the first estimate.
+	review framework.Seconds
 	// declared is true if it rests on a time limit that has not yet passed.
 	declared bool
 }
@@ -62,22 +64,26 @@ func (p *Planner) leaveCohort(e *entry) {
 // idleCohorts is how many cohorts there may be before those with no jobs are dropped.
 const idleCohorts = 1 << 14
 
-// surveyRuns makes the curve that every kind falls back on. It is made once a step, before the step's first changes
-// are read, so that it does not depend on when the host runs its sessions.
-func (p *Planner) surveyRuns() {
+// beginStep makes the curve that every kind falls back on, and renews the estimates that are due. It runs once a step,
+// before the step's first changes are read, so that nothing depends on when the host runs its sessions.
+func (p *Planner) beginStep() {
 	if p.surveyed && p.surveyedAt == p.step {
 		return
 	}
 	var ages history.Ages
-	for _, q := range p.queues {
-		for _, e := range q.running.entries {
-			if e.ran {
-				ages.Add(p.step - e.started)
-			}
+	due := p.scratch.entries[:0]
+	for i := range p.calendar.endings {
+		ending := &p.calendar.endings[i]
+		if ending.started < framework.Forever {
+			ages.Add(p.step - ending.started)
+		}
+		if ending.review <= p.step {
+			due = append(due, ending.entry)
 		}
 	}
 	p.history.ClusterCurve(&p.anyJob, &ages)
-	p.surveyed, p.surveyedAt = true, p.step
+	p.surveyed, p.surveyedAt, p.scratch.entries = true, p.step, due
+	p.estimate(due)
 }
 
 func (p *Planner) curveOf(c *cohort) *history.Curve {
@@ -88,7 +94,6 @@ func (p *Planner) curveOf(c *cohort) *history.Curve {
 		}
 		p.history.Curve(&c.curve, c.kind, &ages, &p.anyJob)
 		c.current, c.step = true, p.step
-		c.edition++
 	}
 	return &c.curve
 }
@@ -101,23 +106,32 @@ func (p *Planner) believed(e *entry) framework.Seconds {
 	return framework.Seconds(float64(e.limit) * p.history.Overrun(e.kind))
 }
 
+// estimate enters the jobs in the calendar afresh.
+func (p *Planner) estimate(entries []*entry) {
+	for _, e := range entries {
+		e.end = p.endOf(e)
+		p.calendar.put(e)
+	}
+}
+
 // endOf returns when a running job should end: at its limit, or else when most jobs like it would have. One that is
 // past its limit is expected to run as far past it again.
 func (p *Planner) endOf(e *entry) estimate {
-	curve := p.curveOf(e.cohort)
-	if e.end.edition == e.cohort.edition {
-		return e.end
-	}
-	e.end = estimate{edition: e.cohort.edition}
+	next, age := p.step+history.Step, p.step-e.started
+	end := estimate{at: next, review: max(next, p.step+age/reviewsPerAge)}
 	switch {
 	case !e.ran:
-		e.end.at = p.step + p.settings.StaleAfter
+		end.at, end.review = p.step+p.settings.StaleAfter, next
+	case e.borrower && p.mayLendOnPain(e):
+		end.at, end.review, end.declared = e.started, framework.Forever, true
 	case e.limit <= 0:
-		e.end.at = max(p.step+history.Step, e.started+curve.Outlived(p.step-e.started, outliving))
-	case e.started+p.believed(e) >= p.step:
-		e.end.at, e.end.declared = e.started+p.believed(e), true
+		end.at = max(next, e.started+p.curveOf(e.cohort).Outlived(age, outliving))
+	case p.believed(e) >= age:
+		end.at, end.declared = e.started+p.believed(e), true
+		end.review = end.at + 1
 	default:
-		e.end.at = p.step + max(history.Step, p.step-e.started-e.limit)
+		end.at = max(next, p.step+age-e.limit)
 	}
-	return e.end
+	end.review = max(next, min(end.review, end.at+1))
+	return end
 }

@@ -18,6 +18,8 @@ type hold struct {
 	// seats are where the job should start, at start, by the forecast that was made in step.
 	seats       []place.Seat
 	start, step framework.Seconds
+	// needed counts the seats that the job will use. The rest are held in case they drain sooner.
+	needed int
 	// sure is true if every job that is in the way has declared when it ends.
 	sure bool
 	// elsewhere is how many of its pods had room on other nodes when that was last counted.
@@ -42,7 +44,9 @@ type hold struct {
 }
 
 func (h *hold) renumber(carry func([]place.Seat) []place.Seat) {
-	h.seats = carry(h.seats)
+	if h.seats = carry(h.seats); h.seats == nil {
+		h.needed = 0
+	}
 }
 
 // mayHold reports whether a job of the lane, which is due a hold at that time, would get one.
@@ -58,7 +62,7 @@ func (p *Planner) mayHold(ln *lane, due framework.Seconds) bool {
 		if h.keepsNodes {
 			rivals++
 		}
-		if rivals == holdsPerPool || h.entry.queue == ln.queue && !h.keepsNodes {
+		if rivals == int(maxHolds) || h.entry.queue == ln.queue && !h.keepsNodes {
 			return false
 		}
 	}
@@ -93,7 +97,7 @@ func (p *Planner) holdFor(e *entry) {
 			return
 		}
 	}
-	amount := p.sum(p.scratch.amount, h.seats)
+	amount := p.sum(p.scratch.amount, h.seats[:h.needed])
 	if h.quota = nil; p.tree.Check(e.queue.account, amount, e.protected).Bound != 0 {
 		h.quota = slices.Clone(amount)
 	} else {
@@ -106,6 +110,10 @@ func (p *Planner) holdFor(e *entry) {
 		p.wakeAt(p.now + 1)
 	}
 	e.hold = h
+	if !e.overdue && float64(p.step-e.job.Submitted) >= overdueAfter && (overdueMode == 0 || len(p.holds) == 1) {
+		e.overdue = true
+		p.reconsider(e)
+	}
 }
 
 func (p *Planner) putOffHold(e *entry, length framework.Seconds) {
@@ -125,7 +133,10 @@ func (p *Planner) reconsider(e *entry) {
 func (p *Planner) dropLostHolds() {
 	for _, h := range p.scratch.before {
 		if e := h.entry; h.serial != p.serial && e.hold == h {
-			e.hold = nil
+			if e.hold = nil; e.overdue {
+				e.overdue = false
+				p.reconsider(e)
+			}
 		}
 	}
 }

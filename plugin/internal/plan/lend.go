@@ -45,7 +45,7 @@ func (p *Planner) lends(h *hold, c *class) bool {
 	}
 	left, curve := max(0, h.start-p.step), p.curveOf(e.cohort)
 	delay := curve.MeanUpTo(min(limit, left+2*framework.Day)) - curve.MeanUpTo(min(limit, left))
-	return delay <= lendPart*(float64(left)+lendSlack)*math.Sqrt(c.backlog()/max(1, float64(h.entry.form.load)/gpuLoad))
+	return delay <= lendPart*float64(left)*math.Sqrt(c.weight/p.weightOf(h.entry))
 }
 
 // borrow starts the job on held room: because it should end in time, because the hold must yield to what its queue is

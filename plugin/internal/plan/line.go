@@ -144,6 +144,11 @@ func (p *Planner) sortLane(ln *lane) {
 		ln.firstDue = min(ln.firstDue, c.due)
 	}
 	slices.SortFunc(rest, compareInQueue)
+	best := framework.Forever
+	for _, c := range slices.Backward(rest) {
+		best = min(best, c.rank)
+		c.bestRank = best
+	}
 }
 
 // serveLine gives each waiting job that could use one a turn: to start, or else to have room held.
@@ -151,12 +156,10 @@ func (p *Planner) serveLine() {
 	if len(p.line.classes) == 0 {
 		return
 	}
-	p.findEldest()
-	queues, waiting := p.scratch.queues[:0], false
+	queues := p.scratch.queues[:0]
 	for _, q := range p.queues {
 		for _, ln := range q.lanes {
 			if ln.tried = 0; !ln.never {
-				waiting = true
 				ln.form.roomyUnheld = p.mightFit(ln.form)
 				p.sortLane(ln)
 			}
@@ -166,9 +169,6 @@ func (p *Planner) serveLine() {
 		}
 	}
 	p.scratch.queues = queues
-	if waiting && p.running > 0 {
-		p.wakeAt(p.step + history.Step)
-	}
 	for {
 		var next *class
 		live := queues[:0]
@@ -178,7 +178,7 @@ func (p *Planner) serveLine() {
 					continue
 				}
 			}
-			if live = append(live, q); next == nil || p.compareAcrossQueues(q.offer, next) < 0 {
+			if live = append(live, q); next == nil || p.compareQueues(q, next.lane.queue) < 0 {
 				next = q.offer
 			}
 		}
@@ -194,7 +194,13 @@ func (p *Planner) serve(c *class) {
 	ln.queue.offer = nil
 	if p.start(e) {
 		p.delist(e)
-		p.sortLane(ln)
+		if p.sortLane(ln); ln.queue.active > 1 {
+			ln.queue.unsort()
+			for _, other := range ln.queue.lanes {
+				p.sortLane(other)
+			}
+			ln.queue.unsort()
+		}
 		return
 	}
 	if p.mayHold(ln, c.due) {
@@ -205,6 +211,7 @@ func (p *Planner) serve(c *class) {
 
 // offerOf returns the queue's first class that has a chance, or nil.
 func (p *Planner) offerOf(q *queue) (first *class) {
+	q.rank = framework.Forever
 	for _, ln := range q.lanes {
 		if ln.never || ln.tried == len(ln.classes) || !p.laneHasChance(ln, nil, ln.firstDue) {
 			continue
@@ -212,8 +219,12 @@ func (p *Planner) offerOf(q *queue) (first *class) {
 		for ln.tried < len(ln.classes) && !p.hasChance(ln.classes[ln.tried]) {
 			ln.tried++
 		}
-		if ln.tried < len(ln.classes) && (first == nil || compareInQueue(ln.classes[ln.tried], first) < 0) {
-			first = ln.classes[ln.tried]
+		if ln.tried == len(ln.classes) {
+			continue
+		}
+		c := ln.classes[ln.tried]
+		if q.rank = min(q.rank, c.bestRank); first == nil || compareInQueue(c, first) < 0 {
+			first = c
 		}
 	}
 	return first

@@ -28,8 +28,7 @@ type Planner struct {
 	version int
 
 	cluster
-	line   line
-	eldest *entry
+	line line
 	// anyJob is how long jobs run on this cluster, as of the step surveyedAt.
 	anyJob     history.Curve
 	surveyed   bool
@@ -60,22 +59,22 @@ type Planner struct {
 
 // scratch is space that one plan after another reuses.
 type scratch struct {
-	amount     quota.Amount
-	room, owed []int64
-	query      place.Query
-	asking     *entry      // the job that query.Accept speaks for
-	refused    bool        // the host has refused it a node
-	refusal    *fwk.Status // the last such refusal
-	hopeful    bool        // a refusal that an eviction could cure does not count
-	barred     []int       // nodes on which it does count, since the eviction was tried
-	tooYoung   bool        // the minimum run time has kept a job from being a candidate
-	accept     func(*framework.Role, int) bool
-	entries    []*entry
-	before     []*hold
-	queues     []*queue
-	tickets    []*ticket
-	endings    []ending
-	counts     []int
+	amount       quota.Amount
+	room, owed   []int64
+	query        place.Query
+	asking       *entry      // the job that query.Accept speaks for
+	refused      bool        // the host has refused it a node
+	refusal      *fwk.Status // the last such refusal
+	hopeful      bool        // a refusal that an eviction could cure does not count
+	barred       []int       // nodes on which it does count, since the eviction was tried
+	tooYoung     bool        // the minimum run time has kept a job from being a candidate
+	accept       func(*framework.Role, int) bool
+	entries      []*entry
+	before       []*hold
+	queues       []*queue
+	tickets      []*ticket
+	ended, begun []*entry
+	counts       []int
 }
 
 // New returns a planner that learns into, and from, the history.
@@ -92,7 +91,7 @@ func (p *Planner) Plan(ssn framework.Session) {
 	p.serial++
 	p.version++
 
-	p.surveyRuns()
+	p.beginStep()
 	p.undo()
 	p.read(ssn.Changes())
 	p.keepPromises()
@@ -101,6 +100,9 @@ func (p *Planner) Plan(ssn framework.Session) {
 	p.clearStale()
 	p.finish()
 
+	if len(p.calendar.endings) > 0 {
+		p.wakeAt(p.step + history.Step)
+	}
 	if p.wake < framework.Forever {
 		ssn.WakeAt(p.wake)
 	}

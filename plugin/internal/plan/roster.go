@@ -9,6 +9,7 @@ const (
 	inElastic
 	inResting
 	inCohort
+	inCalendar
 	rosters
 )
 

@@ -57,9 +57,8 @@ func (p *Planner) seat(t *ticket, seats []place.Seat) {
 	t.seats = append(t.seats, seats...)
 	p.take(seats, 1)
 	for _, seat := range seats {
-		t.entry.queue.planned += p.weigh(seat.Role) * int64(seat.Count)
+		p.notePlanned(t.entry, p.weigh(seat.Role)*int64(seat.Count))
 	}
-	t.entry.queue.standing.serial = 0
 	p.charge(t, p.sum(p.scratch.amount, seats), 1)
 }
 
