@@ -19,14 +19,15 @@ const (
 // Kind is a set of jobs that are expected to run about as long as each other.
 type Kind struct {
 	Queue, User string
-	GPUs        int64
+	// GPUs and MilliCPU are for the job's minimum.
+	GPUs, MilliCPU int64
 	// Limit is a band of declared time limits, or 0 for none.
 	Limit int
 }
 
 // KindOf returns a job's kind.
-func KindOf(queue, user string, gpus int64, limit framework.Seconds) Kind {
-	kind := Kind{Queue: queue, User: user, GPUs: gpus}
+func KindOf(queue, user string, gpus, milliCPU int64, limit framework.Seconds) Kind {
+	kind := Kind{Queue: queue, User: user, GPUs: gpus, MilliCPU: milliCPU}
 	if limit > 0 {
 		kind.Limit = 1 + int(2*math.Log2(float64(limit)))
 	}

@@ -35,11 +35,12 @@ type savedMeter struct {
 }
 
 type savedRuns struct {
-	Queue   string  `json:"queue"`
-	User    string  `json:"user,omitempty"`
-	GPUs    int64   `json:"gpus"`
-	Limit   int     `json:"limitBand,omitempty"`
-	Overrun float64 `json:"overrun"`
+	Queue    string  `json:"queue"`
+	User     string  `json:"user,omitempty"`
+	GPUs     int64   `json:"gpus"`
+	MilliCPU int64   `json:"milliCPU,omitempty"`
+	Limit    int     `json:"limitBand,omitempty"`
+	Overrun  float64 `json:"overrun"`
 	// Ended counts the runs in each band of run time.
 	Ended [bands]int32 `json:"ended"`
 }
@@ -58,7 +59,7 @@ func (h *History) Save(now framework.Seconds) []byte {
 	var runs []savedRuns
 	kinds := h.kindsByUse()
 	for _, kind := range kinds[:min(len(kinds), runBytes/64)] {
-		runs = append(runs, savedRuns{kind.Queue, kind.User, kind.GPUs, kind.Limit, h.runs[kind].overrun, h.runs[kind].ended})
+		runs = append(runs, savedRuns{kind.Queue, kind.User, kind.GPUs, kind.MilliCPU, kind.Limit, h.runs[kind].overrun, h.runs[kind].ended})
 	}
 	// Strings and finite numbers always encode.
 	data, _ := json.Marshal(saved[json.RawMessage, json.RawMessage]{formatVersion, StepOf(now), within(meters, meterBytes), within(runs, runBytes)})
@@ -102,7 +103,7 @@ func (h *History) Restore(data []byte) error {
 		meter.past = past.past
 	}
 	for _, r := range slices.Backward(s.Runs) {
-		runs := h.runsFor(Kind{r.Queue, r.User, r.GPUs, r.Limit})
+		runs := h.runsFor(Kind{r.Queue, r.User, r.GPUs, r.MilliCPU, r.Limit})
 		*runs = Runs{ended: r.Ended, overrun: r.Overrun, used: runs.used}
 		h.overrun = h.overrun || r.Overrun > 1
 		for _, count := range r.Ended {

@@ -5,7 +5,7 @@ import "github.com/gpuqueue/gpuqueue/plugin/framework"
 // calendar is a heap of the jobs that have pods placed, by when they should end.
 type calendar struct {
 	endings []ending
-	// frontier is a heap of positions in endings, for inOrder.
+	// frontier is a heap of positions in endings, for next.
 	frontier []int
 }
 
@@ -66,17 +66,22 @@ func (c *calendar) settle(i int) {
 	}
 }
 
-// inOrder yields the jobs, soonest first, at a cost that follows the number taken. The calendar must not change meanwhile.
-func (c *calendar) inOrder(yield func(*entry) bool) {
+// rewind makes next start again from the job that ends soonest.
+func (c *calendar) rewind() {
 	c.frontier = c.frontier[:0]
-	for c.reach(0); len(c.frontier) > 0; {
-		i := c.nearest()
-		if !yield(c.endings[i].entry) {
-			return
-		}
-		c.reach(2*i + 1)
-		c.reach(2*i + 2)
+	c.reach(0)
+}
+
+// next returns the jobs one by one, at a cost that follows the number taken, and then nil. The calendar must not have
+// changed since rewind.
+func (c *calendar) next() *entry {
+	if len(c.frontier) == 0 {
+		return nil
 	}
+	i := c.nearest()
+	c.reach(2*i + 1)
+	c.reach(2*i + 2)
+	return c.endings[i].entry
 }
 
 // reach adds a position to the frontier, if the calendar has it.

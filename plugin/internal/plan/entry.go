@@ -57,9 +57,10 @@ type memory struct {
 	// borrower means that it was lent held room on pain of eviction.
 	borrower bool
 
-	promise promise
-	hold    *hold
-	overdue bool
+	promise   promise
+	hold      *hold
+	overdue   bool
+	overdueAt framework.Seconds
 	// restUntil ends its back-off, which it has had tries times.
 	restUntil framework.Seconds
 	tries     int
@@ -119,9 +120,9 @@ func (p *Planner) file(e *entry) (ended bool) {
 		return false
 	}
 	whole := p.formOf(job.Shape)
-	if !e.ran && (e.cohort == nil || e.kind.GPUs != whole.gpus || e.limit != job.TimeLimit) {
+	if !e.ran && (e.cohort == nil || e.kind.GPUs != whole.gpus || e.kind.MilliCPU != whole.milliCPU || e.limit != job.TimeLimit) {
 		e.limit = job.TimeLimit
-		e.kind = history.KindOf(job.Queue.Name, job.User, whole.gpus, job.TimeLimit)
+		e.kind = history.KindOf(job.Queue.Name, job.User, whole.gpus, whole.milliCPU, job.TimeLimit)
 	}
 
 	done, first := p.readTasks(e)

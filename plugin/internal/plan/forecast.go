@@ -7,73 +7,22 @@ import (
 )
 
 // forecast finds when and where the held job should start, by ending the running jobs in their expected order until it
-// fits beside the holds that are ahead of it.
+// fits beside the holds that are ahead of it. It reports whether it ever does.
 func (p *Planner) forecast(h *hold) bool {
-	e := h.entry
 	lifted := p.liftHolds(func(*hold) bool { return true })
 	p.seatHolds(lifted, 1)
-	p.scratch.hopeful = true
+	p.scratch.hopeful, p.scratch.ended = true, p.scratch.ended[:0]
+	p.calendar.rewind()
 
-	ended, start := p.scratch.ended[:0], p.step
-	found, spare, extras := false, mix{}, 0
-	look := func() bool {
-		if !found {
-			if !e.form.mightFit(p.fleet) {
-				return true
-			}
-			seats, result := p.fit(e, anyPool)
-			if result != placed {
-				return true
-			}
-			found = true
-			h.seats, h.needed = append(h.seats[:0], seats...), len(seats)
-			h.sure = !slices.ContainsFunc(ended, func(other *entry) bool {
-				return !other.end.declared && slices.ContainsFunc(other.uses, h.covers)
-			})
-			for _, seat := range h.seats {
-				p.fleet.Take(seat.Node, seat.Role.Request, seat.Count)
-			}
-			spare.wants = []place.Want{e.form.mixes[0].wants[0]}
-			spare.wants[0].Count = 1
-			if !h.sure {
-				extras = int(extraSeats)
-			}
-		}
-		for ; extras > 0; extras-- {
-			seats, result := p.fitWithin(e, &spare, p.onlyPool(nil, p.fleet.PoolOf(h.seats[0].Node)))
-			if result != placed {
-				return true
-			}
-			h.seats = append(h.seats, seats[0])
-			p.fleet.Take(seats[0].Node, seats[0].Role.Request, 1)
-		}
-		return false
+	found := p.findSeats(h)
+	if found && !h.sure && !h.probe {
+		p.findStandbys(h)
 	}
-	if look() {
-		for other := range p.calendar.inOrder {
-			if !found {
-				start = max(start, other.end.at)
-			}
-			ended = append(ended, other)
-			if p.pretendEnded(other, 1); !look() {
-				break
-			}
-		}
-	}
-	if found {
-		for _, seat := range h.seats {
-			p.fleet.Give(seat.Node, seat.Role.Request, seat.Count)
-		}
-		if h.start != start || h.step != p.step || h.terms == 0 {
-			p.terms++
-			h.terms = p.terms
-		}
-		h.start, h.step, h.stale = start, p.step, false
-	}
-	for _, other := range ended {
+
+	for _, other := range p.scratch.ended {
 		p.pretendEnded(other, -1)
 	}
-	p.scratch.ended, p.scratch.hopeful = ended, false
+	p.scratch.hopeful = false
 	p.seatHolds(lifted, -1)
 	p.imposeAgain(lifted)
 	if found {
@@ -82,22 +31,97 @@ func (p *Planner) forecast(h *hold) bool {
 	return found
 }
 
-func (p *Planner) pretendEnded(e *entry, sign int) {
-	for _, use := range e.uses {
-		p.fleet.Give(use.Node, use.Role.Request, sign*use.Count)
+// endNext ends the job that should end next, or returns false if none is left.
+func (p *Planner) endNext() bool {
+	e := p.calendar.next()
+	if e != nil {
+		p.scratch.ended = append(p.scratch.ended, e)
+		p.pretendEnded(e, 1)
 	}
+	return e != nil
+}
+
+func (p *Planner) findSeats(h *hold) bool {
+	e := h.entry
+	for {
+		if e.form.mightFit(p.fleet) {
+			if seats, result := p.fit(e, anyPool); result == placed {
+				h.seats, h.needed = append(h.seats[:0], seats...), len(seats)
+				break
+			}
+		}
+		if !p.endNext() {
+			return false
+		}
+	}
+	lendUntil := p.step
+	h.start, h.sure, h.overtaken = p.step, true, false
+	for _, other := range p.scratch.ended {
+		h.start = max(h.start, other.end.at)
+		if !slices.ContainsFunc(other.uses, h.covers) && !(p.tree.Limited() && other.queue == e.queue) {
+			continue
+		}
+		h.sure = h.sure && other.end.declared
+		h.overtaken = h.overtaken || other.load < e.form.load && other.job.Submitted > e.job.Submitted
+		if !e.overdue || other.started < e.overdueAt {
+			lendUntil = h.start
+		}
+	}
+	if !e.overdue {
+		lendUntil = h.start
+	}
+	if h.lendUntil != lendUntil || h.step != p.step || h.terms == 0 {
+		p.terms++
+		h.terms = p.terms
+	}
+	h.lendUntil, h.step, h.stale = lendUntil, p.step, false
+	return true
+}
+
+// findStandbys adds the seats that should come free next, since a guess at which nodes drain first is often wrong.
+func (p *Planner) findStandbys(h *hold) {
+	one := mix{wants: []place.Want{h.entry.form.mixes[0].wants[0]}}
+	one.wants[0].Count = 1
+	gpus, pool := one.wants[0].GPUs, p.fleet.PoolOf(h.seats[0].Node)
+	p.occupySeats(h.seats, 1)
+	want := int(extraSeats)
+	if c := h.entry.class; c != nil {
+		want += int(multi * float64(min(len(c.jobs)-1, 8)*h.entry.form.pods))
+	}
+	for len(h.seats) < h.needed+want && gpus > 0 {
+		if p.fleet.MostPods(gpus) > 0 {
+			if seats, result := p.fitWithin(h.entry, &one, p.onlyPool(nil, pool)); result == placed {
+				h.seats = append(h.seats, seats[0])
+				p.occupySeats(seats, 1)
+				continue
+			}
+		}
+		if !p.endNext() {
+			break
+		}
+	}
+	p.occupySeats(h.seats, -1)
+}
+
+func (p *Planner) pretendEnded(e *entry, sign int) {
+	p.occupySeats(e.uses, -sign)
 	if p.tree.Limited() || p.tree.Explicit {
 		p.tree.Charge(e.queue.account, e.charge, e.protected, int64(-sign))
 	}
 }
 
-// seatHolds takes the whole of the holds' seats, as their jobs will, or with a sign of -1 gives them back.
+// occupySeats takes the seats for a trial, which must give them back with a sign of -1.
+func (p *Planner) occupySeats(seats []place.Seat, sign int) {
+	for _, seat := range seats {
+		p.fleet.Take(seat.Node, seat.Role.Request, sign*seat.Count)
+	}
+}
+
+// seatHolds takes the whole of the seats that the held jobs need, or with a sign of -1 gives them back.
 func (p *Planner) seatHolds(holds []*hold, sign int) {
 	for _, h := range holds {
-		for _, seat := range h.seats {
-			if h.keepsNodes {
-				p.fleet.Take(seat.Node, seat.Role.Request, sign*seat.Count)
-			}
+		if h.keepsNodes {
+			p.occupySeats(h.seats[:h.needed], sign)
 		}
 	}
 }

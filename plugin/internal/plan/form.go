@@ -21,8 +21,8 @@ type form struct {
 	// possible is false if too few pods are left to make the minimum.
 	possible bool
 	pods     int
-	// gpus and load are those of the first mix.
-	gpus, load int64
+	// gpus, milliCPU and load are those of the first mix.
+	gpus, milliCPU, load int64
 
 	// pools lists the pools that its largest pods may use, and growable is one that an autoscaler can grow, or -1.
 	pools    []int
@@ -107,6 +107,7 @@ func (p *Planner) newForm(shape *framework.Shape, have, lost []int) *form {
 	p.addMixes(f, roles, counts, spare, 0, max(0, left), spares)
 
 	wants := f.mixes[0].wants
+	f.milliCPU = f.mixes[0].demand.Get(framework.CPU)
 	for _, want := range wants {
 		f.pods += want.Count
 		f.gpus += want.GPUs * int64(want.Count)

@@ -18,6 +18,9 @@ type hold struct {
 	// seats are where the job should start, at start, by the forecast that was made in step.
 	seats       []place.Seat
 	start, step framework.Seconds
+	// lendUntil is start as it would be without the jobs that began after this one was overdue. So borrowers cannot
+	// put it off for ever.
+	lendUntil framework.Seconds
 	// needed counts the seats that the job will use. The rest are held in case they drain sooner.
 	needed int
 	// sure is true if every job that is in the way has declared when it ends.
@@ -26,6 +29,10 @@ type hold struct {
 	elsewhere int
 	// terms is the same for as long as it lends to the same jobs.
 	terms int
+	// overtaken is true if smaller jobs that were submitted later are in the way.
+	overtaken bool
+	// probe marks a hold that is made only for its forecast.
+	probe bool
 	// stale asks for a new forecast.
 	stale bool
 	since framework.Seconds
@@ -110,13 +117,10 @@ func (p *Planner) holdFor(e *entry) {
 		p.wakeAt(p.now + 1)
 	}
 	e.hold = h
-	if !e.overdue && float64(p.step-e.job.Submitted) >= overdueAfter && (overdueMode == 0 || len(p.holds) == 1) {
-		e.overdue = true
-		p.reconsider(e)
-	}
 }
 
 func (p *Planner) putOffHold(e *entry, length framework.Seconds) {
+	e.overdue = false
 	e.holdAfter, e.paused = p.step+max(length, history.Step), false
 	p.reconsider(e)
 }
@@ -133,10 +137,7 @@ func (p *Planner) reconsider(e *entry) {
 func (p *Planner) dropLostHolds() {
 	for _, h := range p.scratch.before {
 		if e := h.entry; h.serial != p.serial && e.hold == h {
-			if e.hold = nil; e.overdue {
-				e.overdue = false
-				p.reconsider(e)
-			}
+			e.hold = nil
 		}
 	}
 }

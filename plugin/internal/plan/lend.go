@@ -40,12 +40,12 @@ func (p *Planner) mightBorrow(ln *lane, c *class) bool {
 func (p *Planner) lends(h *hold, c *class) bool {
 	e := c.head()
 	limit := p.believed(e)
-	if p.now+limit <= h.start {
+	if p.now+limit <= h.lendUntil {
 		return true
 	}
-	left, curve := max(0, h.start-p.step), p.curveOf(e.cohort)
+	left, curve := max(0, h.lendUntil-p.step), p.curveOf(e.cohort)
 	delay := curve.MeanUpTo(min(limit, left+2*framework.Day)) - curve.MeanUpTo(min(limit, left))
-	return delay <= lendPart*float64(left)*math.Sqrt(c.weight/p.weightOf(h.entry))
+	return delay <= lendPart*float64(left)*math.Pow(c.weight/p.weightOf(h.entry), lendPow)
 }
 
 // borrow starts the job on held room: because it should end in time, because the hold must yield to what its queue is

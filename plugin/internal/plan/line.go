@@ -156,6 +156,7 @@ func (p *Planner) serveLine() {
 	if len(p.line.classes) == 0 {
 		return
 	}
+	p.findOverdue()
 	queues := p.scratch.queues[:0]
 	for _, q := range p.queues {
 		for _, ln := range q.lanes {
@@ -170,7 +171,7 @@ func (p *Planner) serveLine() {
 	}
 	p.scratch.queues = queues
 	for {
-		var next *class
+		var next *queue
 		live := queues[:0]
 		for _, q := range queues {
 			if q.offer == nil || !p.hasChance(q.offer) {
@@ -178,14 +179,14 @@ func (p *Planner) serveLine() {
 					continue
 				}
 			}
-			if live = append(live, q); next == nil || p.compareQueues(q, next.lane.queue) < 0 {
-				next = q.offer
+			if live = append(live, q); next == nil || p.compareQueues(q, next) < 0 {
+				next = q
 			}
 		}
 		if queues = live; next == nil {
 			return
 		}
-		p.serve(next)
+		p.serve(p.giveWay(next, queues).offer)
 	}
 }
 

@@ -18,48 +18,64 @@ var (
 	sizePower    = 0.25
 	burstPower   = 1.0
 	lendPart     = 0.15
-	overdueAfter = 4.0 * 3600
+	overdueAfter = 3.5 * 3600
 	maxHolds     = 1.0
 	extraSeats   = 4.0
-	overdueMode  = 0.0
+	drainMin     = 6.0 * 3600
+	drainPart    = 0.25
+	fairAge      = 4.0 * 3600
+	likeSize     = 1.0
+	userF        = 1.0
+	likeness     = 4.0
+	multi        = 0.0
+	lendPow      = 0.5
 )
 
+// horizon is the age past which a run counts as no longer, when its mean length is guessed.
 const horizon = 4 * framework.Day
 
 // prospect is what decides a class's turn.
 type prospect struct {
-	overdue, starved bool
+	overdue bool
+	// starved is true if its user is far under an equal part of the queue.
+	starved bool
 	// rank is its own, and bestRank the least of its own and those of the classes behind it in its lane.
 	rank, bestRank framework.Seconds
 	// due is when its first job may have a hold.
 	due framework.Seconds
 	// weight is what its waiting costs.
 	weight float64
+	guess  float64
 }
 
+// prospectOf ranks a class by when its first job was submitted, put back by a time that grows with its expected run
+// time. That time is less for large jobs, which find room least often, and is shared among like jobs that wait
+// together, since the first to run shows how long the rest will.
 func (p *Planner) prospectOf(c *class) prospect {
 	e := c.head()
-	gpus, jobs := max(1, float64(e.form.load)/gpuLoad), float64(len(c.jobs))
+	jobs, use := float64(len(c.jobs)), p.userUse(e.queue, e.user)
 	guess := p.curveOf(e.cohort).MeanUpTo(min(horizon, p.believed(e)))
-	delay := min(longestDelay, patience*guess/math.Pow(jobs, burstPower)) / math.Pow(gpus, sizePower)
-	use := p.userUse(e.queue, e.user)
+	delay := min(longestDelay, patience*guess/math.Pow(jobs, burstPower)) / math.Pow(e.form.size(), sizePower)
 	return prospect{
 		overdue: e.overdue, starved: use < userUnder,
-		rank:   e.job.Submitted + framework.Seconds(delay) + handicap(use),
+		rank:   e.job.Submitted + framework.Seconds(delay) + framework.Seconds(userF*float64(handicap(use))),
 		due:    max(history.StepOf(e.job.Submitted+p.settings.HoldAfter), e.holdAfter),
+		guess:  guess,
 		weight: jobs * p.weightOf(e),
 	}
 }
 
+// size is the form's load in GPUs, and at least one.
+func (f *form) size() float64 { return max(1, float64(f.load)/gpuLoad) }
+
+// weightOf grows with the job's size and with its wait.
 func (p *Planner) weightOf(e *entry) float64 {
-	return max(1, float64(e.form.load)/gpuLoad) * float64(max(0, p.step-e.job.Submitted)+framework.Hour)
+	return e.form.size() * float64(max(0, p.step-e.job.Submitted)+framework.Hour)
 }
 
-func first(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
+// trueFirst orders two flags that differ.
+func trueFirst(a bool) int {
+	if a {
 		return -1
 	}
 	return 1
@@ -67,29 +83,67 @@ func first(a, b bool) int {
 
 func compareInQueue(a, b *class) int {
 	switch {
+	case a.overdue != b.overdue:
+		return trueFirst(a.overdue)
 	case a.lane.priority != b.lane.priority:
 		return cmp.Compare(b.lane.priority, a.lane.priority)
 	case a.starved != b.starved:
-		return first(a.starved, b.starved)
-	case a.overdue != b.overdue:
-		return first(a.overdue, b.overdue)
+		return trueFirst(a.starved)
 	case a.rank != b.rank:
 		return cmp.Compare(a.rank, b.rank)
 	}
 	return compareAge(a.head(), b.head())
 }
 
+// compareQueues orders queues by their standing, and then by the jobs that they offer.
 func (p *Planner) compareQueues(a, b *queue) int {
-	sa, sb := p.standingOf(a), p.standingOf(b)
-	switch pa, pb := a.account.Queue.Spec.Priority, b.account.Queue.Spec.Priority; {
-	case pa != pb:
-		return cmp.Compare(pb, pa)
-	case (sa.use < farUnder) != (sb.use < farUnder):
-		return cmp.Compare(sa.use, sb.use)
-	case a.offer.overdue != b.offer.overdue:
-		return first(a.offer.overdue, b.offer.overdue)
-	case a.rank+sa.handicap != b.rank+sb.handicap:
-		return cmp.Compare(a.rank+sa.handicap, b.rank+sb.handicap)
+	if order := p.compareStandings(a, b); order != 0 {
+		return order
+	}
+	if rankA, rankB := a.rank+a.standing.handicap, b.rank+b.standing.handicap; rankA != rankB {
+		return cmp.Compare(rankA, rankB)
 	}
 	return compareAge(a.offer.head(), b.offer.head())
+}
+
+func (p *Planner) compareStandings(a, b *queue) int {
+	sa, sb := p.standingOf(a), p.standingOf(b)
+	switch {
+	case a.offer.overdue != b.offer.overdue:
+		return trueFirst(a.offer.overdue)
+	case sa.priority != sb.priority:
+		return cmp.Compare(sb.priority, sa.priority)
+	case sa.owed != sb.owed:
+		return trueFirst(sa.owed)
+	case sa.starved != sb.starved:
+		return trueFirst(sa.starved)
+	}
+	return 0
+}
+
+// giveWay returns the queue whose turn it is, given the one that ranks best. A job that would take its queue over its
+// share gives way, until it has waited some hours, to one at least as large that would not.
+func (p *Planner) giveWay(best *queue, queues []*queue) *queue {
+	e := best.offer.head()
+	if len(queues) == 1 || float64(p.step-e.job.Submitted) >= fairAge || p.withinShare(best) {
+		return best
+	}
+	next := best
+	for _, q := range queues {
+		if float64(q.offer.lane.form.load) >= likeSize*float64(e.form.load) && q.offer.guess <= likeness*best.offer.guess && p.compareStandings(q, best) == 0 && p.withinShare(q) &&
+			(next == best || q.standing.use < next.standing.use) {
+			next = q
+		}
+	}
+	return next
+}
+
+// withinShare reports whether the queue, and each above it, would be within its share of the GPUs with the job that it offers.
+func (p *Planner) withinShare(q *queue) bool {
+	for a := q.account; a.Parent != nil; a = a.Parent {
+		if float64(p.tree.GPUs(a.Used)+q.offer.lane.form.gpus) > p.tree.GPUShare(a)+0.5 {
+			return false
+		}
+	}
+	return true
 }

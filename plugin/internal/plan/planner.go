@@ -29,6 +29,8 @@ type Planner struct {
 
 	cluster
 	line line
+	// overdueAt is the step in which an overdue job was last looked for.
+	overdueAt framework.Seconds
 	// anyJob is how long jobs run on this cluster, as of the step surveyedAt.
 	anyJob     history.Curve
 	surveyed   bool

@@ -11,6 +11,11 @@ import (
 type standing struct {
 	serial int
 	use    float64
+	// owed is true while it uses less than an explicit figure of its own.
+	owed bool
+	// starved is true if it is far under its share.
+	starved  bool
+	priority int32
 	// handicap is added to the ranks of its jobs.
 	handicap framework.Seconds
 }
@@ -69,7 +74,7 @@ func (p *Planner) standingOf(q *queue) *standing {
 		}
 		past := total * part(q.meter.Past(p.now), p.everyone.Past(p.now))
 		use := ((1-pastPart)*p.loadOf(q) + pastPart*past + 1) / (share + 1)
-		q.standing = standing{p.serial, use, handicap(use)}
+		q.standing = standing{p.serial, use, p.tree.Explicit && p.tree.OwedGPUs(q.account), use < farUnder, q.account.Queue.Spec.Priority, handicap(use)}
 	}
 	return &q.standing
 }

@@ -235,3 +235,13 @@ func (t *Tree) Owed(leaf *Account) bool {
 
 // Limited reports whether any queue has a limit or a guarantee.
 func (t *Tree) Limited() bool { return len(t.limited) > 0 }
+
+// OwedGPUs reports whether the account uses fewer GPUs than it explicitly deserves, of some model or in all.
+func (t *Tree) OwedGPUs(a *Account) bool {
+	for d, figure := range a.deserved {
+		if figure > 0 && (d >= t.resources || t.isGPU(d)) && figure > t.counted(a, a.Used, d) {
+			return true
+		}
+	}
+	return false
+}
