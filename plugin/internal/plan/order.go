@@ -26,7 +26,7 @@ var (
 	fairAge      = 4.0 * 3600
 	likeSize     = 1.0
 	userF        = 1.0
-	likeness     = 4.0
+	likeness     = 1200.0
 	multi        = 0.0
 	lendPow      = 0.5
 )
@@ -125,12 +125,12 @@ func (p *Planner) compareStandings(a, b *queue) int {
 // share gives way, until it has waited some hours, to one at least as large that would not.
 func (p *Planner) giveWay(best *queue, queues []*queue) *queue {
 	e := best.offer.head()
-	if len(queues) == 1 || float64(p.step-e.job.Submitted) >= fairAge || p.withinShare(best) {
+	if len(queues) == 1 || float64(p.step-e.job.Submitted) >= fairAge || best.offer.guess < likeness || p.withinShare(best) {
 		return best
 	}
 	next := best
 	for _, q := range queues {
-		if float64(q.offer.lane.form.load) >= likeSize*float64(e.form.load) && q.offer.guess <= likeness*best.offer.guess && p.compareStandings(q, best) == 0 && p.withinShare(q) &&
+		if float64(q.offer.lane.form.load) >= likeSize*float64(e.form.load) && p.compareStandings(q, best) == 0 && p.withinShare(q) &&
 			(next == best || q.standing.use < next.standing.use) {
 			next = q
 		}

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"math"
+
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 )
 
@@ -15,8 +17,12 @@ func (p *Planner) findOverdue() {
 	}
 	p.overdueAt = p.step
 	var largest, overdue *entry
+	least := int64(math.MaxInt64)
 	for _, q := range p.queues {
 		for _, ln := range q.lanes {
+			if !ln.never {
+				least = min(least, ln.form.load)
+			}
 			for _, c := range ln.classes {
 				switch e := c.head(); {
 				case e.overdue:
@@ -39,7 +45,7 @@ func (p *Planner) findOverdue() {
 	if largest == nil {
 		return
 	}
-	if trial := (hold{entry: largest, probe: true}); p.forecast(&trial) && trial.overtaken && trial.start-p.step <= p.soonEnough(largest) {
+	if trial := (hold{entry: largest, probe: true}); p.forecast(&trial) && (trial.overtaken || least < largest.form.load) && trial.start-p.step <= p.soonEnough(largest) {
 		largest.overdue, largest.overdueAt = true, p.now
 		largest.queue.unsort()
 	}
