@@ -107,6 +107,23 @@ func TestARestartInTheMiddleOfAReclaimKeepsWhatWasFreed(t *testing.T) {
 	h.wantNodes(rival)
 }
 
+func TestAJobThatNeverPreemptsRecallsNothing(t *testing.T) {
+	h := newHost(t, framework.Arguments{"evictBorrowers": true}, "H100", "H100")
+	h.run("long", "a", 8, 0).TimeLimit = 2 * framework.Hour
+	gang := h.submit("gang", "a", 2, 8)
+	gang.Submitted = -2 * framework.Day
+	borrower := withPods(h.submit("borrower", "a", 1, 8))
+	borrower.TimeLimit = 9 * framework.Day
+	h.session(0)
+	h.wantNodes(borrower, 1)
+	h.remove(gang)
+	polite := withPods(h.submit("polite", "a", 1, 8))
+	polite.NeverPreempts, polite.Submitted = true, -2*framework.Day
+	h.session(1)
+	h.session(1)
+	h.wantEvicted()
+}
+
 func TestAWrongArgumentEvictsNobody(t *testing.T) {
 	h, _, _ := lent(t)
 	h.plugin, _ = plugin.New(framework.Arguments{"evictionPerHour": 0})

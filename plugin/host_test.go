@@ -218,7 +218,7 @@ func (s *statement) seat(task *framework.Task, node *framework.Node, status fram
 
 func (s *statement) Allocate(task *framework.Task, node *framework.Node) {
 	task.Started = s.now
-	s.seat(task, node, framework.Running)
+	s.seat(task, node, framework.Allocated)
 }
 
 func (s *statement) Pipeline(task *framework.Task, node *framework.Node, _ bool) {
@@ -233,6 +233,11 @@ func (s *statement) Evict(task *framework.Task, cause framework.Cause) {
 }
 
 func (s *statement) Commit() {
+	for _, task := range s.seated {
+		if task.Status == framework.Allocated {
+			task.Move(framework.Running, task.Node)
+		}
+	}
 	for _, task := range s.evicted {
 		s.evictions[task.Job.Name] = s.cause.Message
 	}

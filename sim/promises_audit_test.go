@@ -13,12 +13,12 @@ import (
 	"github.com/gpuqueue/gpuqueue/sim/internal/session"
 )
 
-// audit is an action that runs just before the evictions, and holds each session to the promises by plain counting.
+// audit runs just before the evictions, and holds each session to the promises by plain counting.
 type audit struct {
 	t         *testing.T
 	arguments framework.Arguments
 	ssn       framework.Session
-	// due is when each claimant must have started, unless nodes fail.
+	// due is when each claimant must have started, unless nodes fail. It counts the claims that were carried out.
 	due map[*framework.Job]framework.Seconds
 	// never has the jobs that were told so.
 	never        map[string]bool
@@ -31,9 +31,11 @@ func audited(t *testing.T, s *model.Scenario) (*model.Scenario, *audit) {
 	if len(s.Events) == 0 {
 		a.due = map[*framework.Job]framework.Seconds{}
 	}
-	framework.RegisterAction("audit", func(framework.Arguments) (framework.Action, error) { return a, nil })
+	for name, step := range map[string]action{"audit": a.check, "after": a.noteEvictions} {
+		framework.RegisterAction(name, func(framework.Arguments) (framework.Action, error) { return step, nil })
+	}
 	with := *s
-	with.Scheduler.Actions = slices.Insert(slices.Clone(s.Scheduler.Actions), 3, model.Action{Name: "audit"})
+	with.Scheduler.Actions = slices.Concat(s.Scheduler.Actions[:3], []model.Action{{Name: "audit"}, s.Scheduler.Actions[3], {Name: "after"}})
 	return &with, a
 }
 
@@ -41,7 +43,11 @@ func (a *audit) failf(format string, args ...any) {
 	a.t.Fatalf("at %d s: %s", a.ssn.Now(), fmt.Sprintf(format, args...))
 }
 
-func (a *audit) Execute(ssn framework.Session) {
+type action func(framework.Session)
+
+func (step action) Execute(ssn framework.Session) { step(ssn) }
+
+func (a *audit) check(ssn framework.Session) {
 	a.ssn = ssn
 	a.checkLimits()
 	for claimant, by := range a.due {
@@ -152,15 +158,23 @@ func (a *audit) starting(queue *framework.Queue) bool {
 	})
 }
 
-func (a *audit) checkClaim(claim framework.Claim) {
-	claimant := claim.Cause.Claimant
-	a.lastEviction = a.ssn.Now()
-	if claimant != nil && a.due != nil {
+// noteEvictions runs after the evict action.
+func (a *audit) noteEvictions(ssn framework.Session) {
+	for _, claim := range ssn.Claims() {
+		claimant := claim.Cause.Claimant
+		if claimant == nil || a.due == nil || slices.ContainsFunc(claim.Victims, func(task *framework.Task) bool { return task.Status.Placed() }) {
+			continue
+		}
 		if _, again := a.due[claimant]; again {
 			a.failf("%s evicts a second time", claimant.Name)
 		}
-		a.due[claimant] = a.ssn.Now() + longestGrace + 2
+		a.due[claimant] = ssn.Now() + longestGrace + 2
 	}
+}
+
+func (a *audit) checkClaim(claim framework.Claim) {
+	claimant := claim.Cause.Claimant
+	a.lastEviction = a.ssn.Now()
 	lost := map[*framework.Job]int{}
 	for _, task := range claim.Victims {
 		lost[task.Job]++

@@ -99,10 +99,10 @@ func (p *Planner) Allocated(task *framework.Task, node *framework.Node) { p.foll
 // Deallocated undoes Allocated.
 func (p *Planner) Deallocated(task *framework.Task, node *framework.Node) { p.follow(task, node, -1) }
 
-// follow hears of evictions too, and passes over them: a victim has no ticket.
+// follow hears of evictions and of their undoing too, and passes over them: they neither free a seat nor fill one.
 func (p *Planner) follow(task *framework.Task, node *framework.Node, sign int) {
 	t := p.ticketOf(task.Job)
-	if t == nil || node == nil {
+	if t == nil || node == nil || task.Status == framework.Releasing || sign > 0 && task.Status == framework.Running {
 		return
 	}
 	if t.kind == leftToHost {

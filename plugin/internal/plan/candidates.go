@@ -43,7 +43,7 @@ func (p *Planner) reach(leaf *quota.Account, amount quota.Amount) (from, to *quo
 
 // gather returns what the job may evict in its own queue, among borrowers, and in the span.
 func (p *Planner) gather(e *entry, owed span) (found []*victim) {
-	if !e.job.NeverPreempts && e.queue.runsBelow(e.priority) {
+	if e.queue.runsBelow(e.priority) {
 		for _, other := range e.queue.running.entries {
 			if other.priority < e.priority && other.job.OnEviction != framework.EvictionFails {
 				found = p.offer(found, other, preempt, nil)
@@ -59,7 +59,7 @@ func (p *Planner) gather(e *entry, owed span) (found []*victim) {
 			}
 		}
 	}
-	if e.job.NeverPreempts || owed.from == nil {
+	if owed.from == nil {
 		return found
 	}
 	leaf := e.queue.account

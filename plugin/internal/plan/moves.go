@@ -27,7 +27,7 @@ func (p *Planner) findMoves(e *entry) ([]*victim, bool) {
 	for _, pool := range e.form.pools {
 		free += p.fleet.Pools[pool].Free
 	}
-	if e.job.NeverPreempts || e.form.gpus == 0 || free < e.form.gpus {
+	if e.form.gpus == 0 || free < e.form.gpus {
 		return nil, false
 	}
 	var found []*victim
