@@ -138,7 +138,9 @@ func (r *reader) duration() (seconds float64) {
 		seconds = end - start
 		r.check("end", err)
 	}
-	if seconds == 0 {
+	if !r.has("end") && r.cell("duration") == "" {
+		r.skip("it has no duration", "")
+	} else if seconds == 0 {
 		r.skip("it ran for no time", "")
 	}
 	return seconds

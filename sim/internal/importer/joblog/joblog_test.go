@@ -67,7 +67,7 @@ func TestLogs(t *testing.T) {
 		"SWF": {
 			file: "log.swf", text: swfLog,
 			want:    "job-1,group-4,user-3,0,60,2,0,64,64Mi,,,120\n",
-			account: []string{"it ran for no time (first on line 3)", "fewer than 18 fields"},
+			account: []string{"it has no duration (first on line 3)", "fewer than 18 fields"},
 		},
 		"SWF with processors as GPUs": {
 			file: "log.swf", text: swfLog, mapping: "totalGPUs=processors cpu=4 memory=",
