@@ -47,6 +47,8 @@ type Job struct {
 	NeverPreempts bool
 	// OnEviction is what the job's controller does when it loses a pod.
 	OnEviction EvictionEffect
+	// SparesSafe is true if the job survives the loss of pods beyond its minimum, whatever OnEviction says.
+	SparesSafe bool
 
 	// Slot is where the host keeps its own record of the job. It means nothing to a plugin.
 	Slot int32

@@ -45,7 +45,7 @@ func (p *Planner) reach(leaf *quota.Account, amount quota.Amount) (from, to *quo
 func (p *Planner) gather(e *entry, owed span) (found []*victim) {
 	if e.queue.runsBelow(e.priority) {
 		for _, other := range e.queue.running.entries {
-			if other.priority < e.priority && other.job.OnEviction != framework.EvictionFails {
+			if other.priority < e.priority {
 				found = p.offer(found, other, preempt, nil)
 			}
 		}
@@ -99,9 +99,11 @@ func (p *Planner) offerBorrowed(found []*victim, q *queue, fork *quota.Account, 
 		if pinned == nil {
 			pinned = p.pinned(q)
 		}
-		if p.tree.BeyondDeserved(q.account, pinned, other.charge) {
-			for _, v := range p.offer(nil, other, reclaim, fork) {
+		for _, v := range p.offer(nil, other, reclaim, fork) {
+			if v.spares == nil {
 				v.pinned, v.cost = pinned, v.cost+lastResort
+			}
+			if v.spares != nil || p.tree.BeyondDeserved(q.account, pinned, other.charge) {
 				found = append(found, v)
 			}
 		}
@@ -144,6 +146,9 @@ func (p *Planner) offer(found []*victim, e *entry, kind string, fork *quota.Acco
 	whole.kind, whole.fork = kind, fork
 	if kind != consolidate {
 		found = append(found, p.spareVictims(whole)...)
+	}
+	if e.job.OnEviction == framework.EvictionFails && kind != reclaim {
+		return found
 	}
 	if safeUntil := e.started + p.settings.MinRunTime; kind != recall && p.now < safeUntil {
 		p.wakeAt(safeUntil)

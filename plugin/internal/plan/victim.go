@@ -69,7 +69,7 @@ func (p *Planner) wholeVictim(e *entry) *victim {
 // spareVictims returns a victim for each pod that the job could run on without, youngest first.
 func (p *Planner) spareVictims(whole *victim) []*victim {
 	job := whole.entry.job
-	if job.OnEviction != framework.EvictionSurvived || len(whole.pods) <= max(1, job.Shape.MinAvailable) {
+	if job.OnEviction != framework.EvictionSurvived && !job.SparesSafe || len(whole.pods) <= max(1, job.Shape.MinAvailable) {
 		return nil
 	}
 	left := whole.entry.thinned

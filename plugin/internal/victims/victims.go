@@ -236,9 +236,10 @@ func (s *search) reseed() {
 			s.remove(c)
 		}
 		if s.enough() {
-			s.spare(seed)
-			s.spare(-1)
-			s.keep()
+			if s.spare(seed); s.cost(s.removed) < s.bestCost {
+				s.spare(-1)
+				s.keep()
+			}
 		}
 		s.restoreTo(0)
 	}

@@ -80,7 +80,7 @@ func (e *Engine) newGroup(j *job) {
 		Protected: t.Protected, System: t.System, NeverPreempts: t.NeverPreempts, OnEviction: t.OnEviction,
 	}}
 	if !t.KeepsPods && j.retries+1 == t.MaxRetry {
-		j.group.OnEviction = framework.EvictionFails
+		j.group.OnEviction, j.group.SparesSafe = framework.EvictionFails, t.OnEviction == framework.EvictionSurvived
 	}
 	e.ssn.AddJob(j.group)
 }
