@@ -147,7 +147,7 @@ func (p *Planner) impose(h *hold) {
 	h.inForce, h.idle, h.taken = true, 0, h.taken[:0]
 	p.version++
 	if h.quota != nil {
-		p.tree.Hold(h.entry.queue.account, h.quota, 1)
+		p.tree.Hold(h.entry.queue.account, h.quota, h.entry.protected, 1)
 	}
 	if !h.keepsNodes {
 		return
@@ -170,7 +170,7 @@ func (p *Planner) lift(h *hold) {
 	h.inForce = false
 	p.version++
 	if h.quota != nil {
-		p.tree.Hold(h.entry.queue.account, h.quota, -1)
+		p.tree.Hold(h.entry.queue.account, h.quota, h.entry.protected, -1)
 	}
 	for i := 0; i*p.width < len(h.taken); i++ {
 		p.fleet.Give(h.seats[i].Node, h.taken[i*p.width:(i+1)*p.width], 1)

@@ -25,9 +25,12 @@ func (t *Tree) Charge(leaf *Account, amount Amount, protected bool, sign int64) 
 }
 
 // Hold keeps quota for a waiting job, or with a sign of -1 lets it go. Held quota is not use.
-func (t *Tree) Hold(leaf *Account, amount Amount, sign int64) {
+func (t *Tree) Hold(leaf *Account, amount Amount, protected bool, sign int64) {
 	for a := leaf; a != nil; a = a.Parent {
 		a.held.Add(amount, sign)
+		if protected {
+			a.protected.Add(amount, sign)
+		}
 	}
 }
 

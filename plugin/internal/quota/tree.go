@@ -37,7 +37,7 @@ type Account struct {
 	depth                      int
 	limit, guarantee, deserved Amount // deserved is at least the guarantee
 	explicit                   bool   // it names something that it deserves
-	protected                  Amount // the part of Used that is marked not preemptable
+	protected                  Amount // the part of Used and of held that is marked not preemptable
 	held                       Amount // kept for waiting jobs, on top of Used
 	kept                       Amount // the unused guarantees below it
 	jobs                       int    // running or waiting
