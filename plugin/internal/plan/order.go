@@ -27,6 +27,10 @@ var (
 	likeSize     = 1.0
 	userF        = 1.0
 	likeness     = 1200.0
+	gamma        = 0.0
+	useLeast     = 1.0
+	likeRatio    = 1e9
+	likeMax      = 1e9
 	multi        = 0.0
 	lendPow      = 0.5
 )
@@ -100,7 +104,7 @@ func (p *Planner) compareQueues(a, b *queue) int {
 	if order := p.compareStandings(a, b); order != 0 {
 		return order
 	}
-	if rankA, rankB := a.rank+a.standing.handicap, b.rank+b.standing.handicap; rankA != rankB {
+	if rankA, rankB := p.rankOf(a), p.rankOf(b); rankA != rankB {
 		return cmp.Compare(rankA, rankB)
 	}
 	return compareAge(a.offer.head(), b.offer.head())
@@ -130,7 +134,7 @@ func (p *Planner) giveWay(best *queue, queues []*queue) *queue {
 	}
 	next := best
 	for _, q := range queues {
-		if float64(q.offer.lane.form.load) >= likeSize*float64(e.form.load) && p.compareStandings(q, best) == 0 && p.withinShare(q) &&
+		if float64(q.offer.lane.form.load) >= likeSize*float64(e.form.load) && float64(q.offer.lane.form.load) <= likeMax*float64(e.form.load) && q.offer.guess <= likeRatio*best.offer.guess && p.compareStandings(q, best) == 0 && p.withinShare(q) &&
 			(next == best || q.standing.use < next.standing.use) {
 			next = q
 		}
@@ -146,4 +150,11 @@ func (p *Planner) withinShare(q *queue) bool {
 		}
 	}
 	return true
+}
+
+// rankOf is the rank of the queue's best job, put back by its use against its share. The time by which that job is
+// late counts for less in a queue that is over its share.
+func (p *Planner) rankOf(q *queue) framework.Seconds {
+	late := float64(max(0, p.step-q.rank))
+	return q.rank + q.standing.handicap + framework.Seconds(late*q.standing.discount)
 }

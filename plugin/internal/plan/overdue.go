@@ -45,7 +45,7 @@ func (p *Planner) findOverdue() {
 	if largest == nil {
 		return
 	}
-	if trial := (hold{entry: largest, probe: true}); p.forecast(&trial) && (trial.overtaken || least < largest.form.load) && trial.start-p.step <= p.soonEnough(largest) {
+	if trial := (hold{entry: largest, probe: true}); p.forecast(&trial) && (trial.overtaken || useLeast > 0 && least < largest.form.load) && trial.start-p.step <= p.soonEnough(largest) {
 		largest.overdue, largest.overdueAt = true, p.now
 		largest.queue.unsort()
 	}

@@ -18,6 +18,7 @@ type standing struct {
 	priority int32
 	// handicap is added to the ranks of its jobs.
 	handicap framework.Seconds
+	discount float64
 }
 
 // user is one submitter's part of a queue.
@@ -74,7 +75,7 @@ func (p *Planner) standingOf(q *queue) *standing {
 		}
 		past := total * part(q.meter.Past(p.now), p.everyone.Past(p.now))
 		use := ((1-pastPart)*p.loadOf(q) + pastPart*past + 1) / (share + 1)
-		q.standing = standing{p.serial, use, p.tree.Explicit && p.tree.OwedGPUs(q.account), use < farUnder, q.account.Queue.Spec.Priority, handicap(use)}
+		q.standing = standing{p.serial, use, p.tree.Explicit && p.tree.OwedGPUs(q.account), use < farUnder, q.account.Queue.Spec.Priority, handicap(use), 1 - math.Pow(max(1, use), -gamma)}
 	}
 	return &q.standing
 }
