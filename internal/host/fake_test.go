@@ -73,7 +73,7 @@ func (f *fake) restart() {
 	f.registry = prometheus.NewRegistry()
 	f.host = New(Settings{HistoryNamespace: "system", HistoryName: "history"}, f.registry)
 	f.host.clock = f.clock
-	f.host.Start(f.t.Context(), f.kube, volcanofake.NewSimpleClientset())
+	f.host.Start(f.t.Context(), f.kube, volcanofake.NewClientset())
 }
 
 func (f *fake) meta(name string) metav1.ObjectMeta {
