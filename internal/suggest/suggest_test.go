@@ -8,7 +8,7 @@ func TestHint(t *testing.T) {
 		"reserch":   `; did you mean "research"?`,
 		"GPU_MODEL": `; did you mean "gpuModel"?`,
 		"gpu":       `; did you mean "gpus"?`,
-		"nmae":      `; did you mean "name"?`,
+		"naem":      `; did you mean "name"?`,
 		"banana":    "; choose from cpu, gpuModel, gpus, name, research",
 	} {
 		if got := Hint(word, known); got != want {

@@ -68,7 +68,7 @@ func (c catalogue) manifest(w *workload.Workload) (manifest, error) {
 	}
 	t.MaxRetry = ptr.Deref(traits.MaxRetry, 0)
 	traits.OnEviction.apply(t)
-	traits.Behaviour.apply(t)
+	traits.behave(t)
 	name := strings.TrimSuffix(w.Name(), "-") // as a generateName ends
 	return manifest{model.Job{Name: name, User: traits.User, Template: t, TimeLimit: traits.TimeLimit.or(0)}, w.Queue()}, units.CheckName(name)
 }
@@ -124,7 +124,7 @@ func (d *demand) manifestJobs(at yamlfile.Node, entry Job) (jobs []model.Job) {
 			continue
 		}
 		job, template, queue := m.job, *m.job.Template, cmp.Or(entry.Queue, m.queue)
-		traits.Behaviour.apply(&template)
+		traits.behave(&template)
 		job.Name, job.User, job.Template = cmp.Or(entry.Name, job.Name, stem(path)), cmp.Or(entry.User, job.User, traits.User), &template
 		job.Duration, job.TimeLimit = max(1, traits.Duration.or(0)), entry.TimeLimit.or(cmp.Or(job.TimeLimit, traits.TimeLimit.or(0)))
 		var known bool

@@ -52,7 +52,7 @@ func (c *compiler) chooseScheduler(overrides []string) {
 		name := cmp.Or(at.Text(), ours)
 		c.out.Scheduler, err = findScheduler(at, name, c.beside(name))
 	}
-	c.naming.follow(c.out.Scheduler)
+	c.follow(c.out.Scheduler)
 
 	for _, override := range overrides {
 		if name, chooses := strings.CutPrefix(override, "scheduler="); chooses {
@@ -66,7 +66,7 @@ func (c *compiler) chooseScheduler(overrides []string) {
 			c.check(cell{file: override}, setArgument(&c.out.Scheduler, path, value))
 		}
 	}
-	c.naming.follow(c.out.Scheduler)
+	c.follow(c.out.Scheduler)
 }
 
 func findScheduler(at place, name, path string) (model.Scheduler, error) {

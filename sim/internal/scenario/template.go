@@ -88,7 +88,7 @@ func (d *demand) template(at place, traits Traits) *model.Template {
 		t.MinResources = d.names.Convert(traits.MinResources)
 	}
 	traits.OnEviction.apply(t)
-	traits.Behaviour.apply(t)
+	traits.behave(t)
 	d.templates[string(key)] = t
 	return t
 }
@@ -104,7 +104,7 @@ func (e Eviction) apply(t *model.Template) {
 	}
 }
 
-func (b Behaviour) apply(t *model.Template) {
+func (b Behaviour) behave(t *model.Template) {
 	t.TerminationGrace, t.StartupDelay, t.Checkpoint = b.TerminationGrace.or(t.TerminationGrace), b.StartupDelay.or(0), b.Checkpoint.or(0)
 }
 

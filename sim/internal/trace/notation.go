@@ -56,9 +56,9 @@ func (n *Notation) Plain(text string) (string, error) {
 	if parts == nil {
 		return text, nil
 	}
-	whole, fraction, mark := parts[1], "", byte(0)
+	whole, fraction := parts[1], ""
 	if i := strings.LastIndexAny(whole, ".,"); i >= 0 && strings.IndexByte(whole, whole[i]) == i {
-		mark = whole[i]
+		mark := whole[i]
 		twoWays := grouped.MatchString(whole) && len(whole) <= len("-123,456")
 		switch {
 		case !twoWays:
