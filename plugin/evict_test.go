@@ -124,6 +124,17 @@ func TestAJobThatNeverPreemptsRecallsNothing(t *testing.T) {
 	h.wantEvicted()
 }
 
+func TestAnEvictionThatFailsIsTriedAgainWithinTheRate(t *testing.T) {
+	h, _, young := lent(t)
+	h.restart(framework.Arguments{"evictionsPerHour": 1})
+	withPods(h.submit("claimant", "a", 1, 8))
+	h.session(0)
+	young.Tasks[0].Move(framework.Running, h.nodes[1])
+	clear(h.evictions)
+	h.session(1)
+	h.wantEvicted("young")
+}
+
 func TestAWrongArgumentEvictsNobody(t *testing.T) {
 	h, _, _ := lent(t)
 	h.plugin, _ = plugin.New(framework.Arguments{"evictionPerHour": 0})

@@ -42,7 +42,7 @@ func (p *Planner) claim(e *entry) bool {
 	p.vacateAll(p.doomed, 1)
 	p.scratch.hopeful = true
 	chosen, seats, moves, ok := p.choose(e)
-	if ok && len(chosen) > 0 && !p.mayEvict(countJobs(chosen)) {
+	if ok && !p.mayEvict(chosen...) {
 		ok, e.rationedIn = false, p.serial
 	}
 	p.scratch.hopeful = false
@@ -169,14 +169,6 @@ func cost(chosen []*victim) (sum int64) {
 		sum += v.cost
 	}
 	return sum
-}
-
-func countJobs(chosen []*victim) int {
-	jobs := map[*entry]bool{}
-	for _, v := range chosen {
-		jobs[v.entry] = true
-	}
-	return len(jobs)
 }
 
 // seatsWithout returns the job's seats once the victims have gone, and theirs if they are only moved.

@@ -21,13 +21,8 @@ type eviction struct {
 
 // note counts an eviction once, however many sessions it takes to come about.
 func (l *evictionLog) note(v *victim, claimant *framework.Job, now framework.Seconds) {
-	for _, earlier := range slices.Backward(*l) {
-		if earlier.at < now-framework.Minute {
-			break
-		}
-		if earlier.job == v.entry.identity {
-			return
-		}
+	if l.counts(v.entry, now) {
+		return
 	}
 	noted := eviction{at: now, job: v.entry.identity, loser: v.entry.job.Queue.Name}
 	if v.kind == reclaim {
@@ -36,15 +31,34 @@ func (l *evictionLog) note(v *victim, claimant *framework.Job, now framework.Sec
 	*l = append(*l, noted)
 }
 
-// mayEvict reports whether the rate limit leaves room to evict so many jobs. A claim that is larger than the limit
+// counts reports whether the job's eviction has just been noted.
+func (l *evictionLog) counts(e *entry, now framework.Seconds) bool {
+	for _, earlier := range slices.Backward(*l) {
+		if earlier.at < now-framework.Minute {
+			break
+		}
+		if earlier.job == e.identity {
+			return true
+		}
+	}
+	return false
+}
+
+// mayEvict reports whether the rate limit leaves room for the victims. A claim that is larger than the limit
 // goes ahead after an hour with no evictions.
-func (p *Planner) mayEvict(jobs int) bool {
+func (p *Planner) mayEvict(victims ...*victim) bool {
 	log := &p.evictions
 	for len(*log) > 0 && (*log)[0].at+framework.Hour <= p.now {
 		*log = (*log)[1:]
 	}
+	jobs := map[*entry]bool{}
+	for _, v := range victims {
+		if !log.counts(v.entry, p.now) {
+			jobs[v.entry] = true
+		}
+	}
 	limit := p.settings.EvictionsPerHour
-	if limit > 0 && len(*log)+len(p.doomed) == 0 || len(*log)+jobs <= limit {
+	if len(jobs) == 0 || limit > 0 && len(*log)+len(p.doomed) == 0 || len(*log)+len(jobs) <= limit {
 		return true
 	}
 	if len(*log) > 0 {

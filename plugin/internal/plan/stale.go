@@ -25,7 +25,7 @@ func (p *Planner) clearStale() {
 		case e.ticket != nil || e.protected || e.job.System || e.job.OnEviction == framework.EvictionFails:
 		default:
 			v := p.wholeVictim(e)
-			if !p.budgetsAllow(v.pods) || !p.mayEvict(1) {
+			if !p.budgetsAllow(v.pods) || !p.mayEvict(v) {
 				continue
 			}
 			p.doom(v)

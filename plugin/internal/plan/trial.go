@@ -141,8 +141,17 @@ func (t *trial) search() ([]*victim, bool) {
 
 // couldHelp reports whether the claimant would fit if every candidate went.
 func (t *trial) couldHelp() bool {
-	t.vacateAll(t.found, 1)
-	_, result := t.fit(t.claimant, t.pool)
-	t.vacateAll(t.found, -1)
+	// It tries after batches that double, since among many candidates a few are usually enough.
+	const firstBatch = 256
+	gone, result := 0, noRoom
+	for upTo := firstBatch; result != placed; upTo *= 2 {
+		batch := t.found[gone:min(upTo, len(t.found))]
+		t.vacateAll(batch, 1)
+		_, result = t.fit(t.claimant, t.pool)
+		if gone += len(batch); gone == len(t.found) {
+			break
+		}
+	}
+	t.vacateAll(t.found[:gone], -1)
 	return result == placed
 }
