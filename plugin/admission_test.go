@@ -36,6 +36,19 @@ func TestAJobThatDoesNotStartBacksOff(t *testing.T) {
 	h.wantReason(stuck, framework.ReasonBackOff, "admitted 2 times and did not start within 2m; tries again at 1h7m")
 }
 
+func TestAJobWhoseNodesNeverComeGivesBackItsQuota(t *testing.T) {
+	h := newHost(t, framework.Arguments{"growablePools": "L4", "startTimeout": "5m"}, "H100")
+	h.queue("a").Spec.Capability = gpus(8)
+	hopeful := withPods(onModel(h.submit("hopeful", "a", 1, 8), "L4"))
+	h.session(0)
+	next := withPods(h.submit("next", "a", 1, 8))
+	h.session(30*framework.Minute - 1)
+	h.wantNodes(next)
+	h.session(1)
+	h.wantNodes(next, 0)
+	h.wantReason(hopeful, framework.ReasonBackOff, "did not start within 30m")
+}
+
 func TestAnAdmissionThatTheHostLosesIsKept(t *testing.T) {
 	h := newHost(t, nil, "H100")
 	first := h.submit("first", "a", 1, 8)

@@ -64,6 +64,8 @@ type memory struct {
 	// restUntil ends its back-off, which it has had tries times.
 	restUntil framework.Seconds
 	tries     int
+	// timedOut is the time-out that it last ran into.
+	timedOut framework.Seconds
 	// searchAfter and holdAfter put off a search for victims that was dear, and a hold that idled too much.
 	searchAfter, holdAfter framework.Seconds
 	paused                 bool

@@ -14,6 +14,9 @@ const (
 	longestRest = framework.Hour
 )
 
+// growthTimeouts is how many start time-outs a job may wait for an autoscaler's nodes.
+const growthTimeouts = 6
+
 // promise is an admission that the job has not yet used.
 type promise struct {
 	made bool
@@ -26,6 +29,8 @@ type promise struct {
 	// made at, and counted towards its time-out from since. The count stands still while it is excused.
 	at, since framework.Seconds
 	excused   bool
+	// growing is true while it waits for an autoscaler.
+	growing bool
 }
 
 // promise notes an admission, so that later plans keep it.
@@ -41,12 +46,13 @@ func (p *Planner) promise(t *ticket) {
 		}
 	}
 	e.promise.seats = append(e.promise.seats[:0], t.seats...)
-	excused := t.kind == awaitingNodes || slices.ContainsFunc(t.seats, func(seat place.Seat) bool { return !p.fleet.Settled(seat.Node) })
-	if e.promise.excused {
-		e.promise.since = p.now
+	growing := t.kind == awaitingNodes
+	excused := slices.ContainsFunc(t.seats, func(seat place.Seat) bool { return !p.fleet.Settled(seat.Node) })
+	if e.promise.excused || e.promise.growing != growing {
+		e.promise.since, e.promise.growing = p.now, growing
 	}
 	if e.promise.excused = excused; !excused && len(e.uses) == 0 {
-		p.wakeAt(e.promise.since + p.settings.StartTimeout)
+		p.wakeAt(e.promise.since + p.timeout(e))
 	}
 }
 
@@ -65,7 +71,7 @@ func (p *Planner) keepPromises() {
 	for _, e := range promised {
 		if p.overdue(e) {
 			e.restUntil = p.now + min(longestRest, firstRest<<min(e.tries, 16))
-			e.tries++
+			e.tries, e.timedOut = e.tries+1, p.timeout(e)
 			p.wakeAt(e.restUntil)
 			p.withdraw(e)
 		} else if !p.abandoned(e) && p.seatsServe(e) {
@@ -100,7 +106,14 @@ func comparePromises(a, b *entry) int {
 }
 
 func (p *Planner) overdue(e *entry) bool {
-	return e.promise.made && !e.promise.excused && len(e.uses) == 0 && p.now >= e.promise.since+p.settings.StartTimeout
+	return e.promise.made && !e.promise.excused && len(e.uses) == 0 && p.now >= e.promise.since+p.timeout(e)
+}
+
+func (p *Planner) timeout(e *entry) framework.Seconds {
+	if e.promise.growing {
+		return growthTimeouts * p.settings.StartTimeout
+	}
+	return p.settings.StartTimeout
 }
 
 // withdraw takes back an admission, so that the job holds nothing.
