@@ -99,3 +99,9 @@ func (c *Curve) Outlived(age framework.Seconds, part float64) framework.Seconds 
 	}
 	return max(2*age, framework.Seconds(edge(bands)))
 }
+
+// Alive returns the chance that a job still runs at an age.
+func (c *Curve) Alive(age framework.Seconds) float64 {
+	_, _, alive := c.at(age)
+	return alive
+}

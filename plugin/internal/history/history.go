@@ -8,7 +8,7 @@ import (
 )
 
 // Step is the grain of time. Decay, ages and guesses move once a step, so a plan stays as it is in between.
-const Step = 5 * framework.Minute
+const Step = 10 * framework.Minute
 
 // StepOf returns the start of the step that a moment is in.
 func StepOf(t framework.Seconds) framework.Seconds { return t - t%Step }

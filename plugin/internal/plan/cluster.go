@@ -46,6 +46,8 @@ type queue struct {
 	planned int64
 	// offer is the class that it puts forward next, while the line is served.
 	offer *class
+	// holds are those of its jobs, in this plan.
+	holds []*hold
 	// rank is the best among its classes that still have a chance.
 	rank  framework.Seconds
 	users map[string]*user

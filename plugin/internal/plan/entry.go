@@ -67,8 +67,8 @@ type memory struct {
 	// timedOut is the time-out that it last ran into.
 	timedOut framework.Seconds
 	// searchAfter and holdAfter put off a search for victims that was dear, and a hold that idled too much.
-	searchAfter, holdAfter framework.Seconds
-	paused                 bool
+	searchAfter, holdAfter, probeAfter framework.Seconds
+	paused                             bool
 	// short is true while it has pods placed and too few of them, which began at shortSince.
 	short      bool
 	shortSince framework.Seconds
@@ -123,6 +123,7 @@ func (p *Planner) file(e *entry) (ended bool) {
 	}
 	whole := p.formOf(job.Shape)
 	if !e.ran && (e.cohort == nil || e.kind.GPUs != whole.gpus || e.kind.MilliCPU != whole.milliCPU || e.limit != job.TimeLimit) {
+		p.leaveCohort(e)
 		e.limit = job.TimeLimit
 		e.kind = history.KindOf(job.Queue.Name, job.User, whole.gpus, whole.milliCPU, job.TimeLimit)
 	}

@@ -155,14 +155,14 @@ func (p *Planner) start(e *entry) bool {
 	case p.unplanned(f):
 		return p.admitUnseated(e, leftToHost, anyPool)
 	}
-	if p.mightFit(f) {
+	if p.chanceOf(f).fit {
 		seats, result := p.fit(e, anyPool)
 		if result == placed {
 			p.admit(e, seated, seats)
 			return true
 		}
 		if result == noRoom {
-			f.noRoomIn = p.serial
+			f.noRoomIn, f.chance.version = p.serial, 0
 		}
 	}
 	return p.borrow(e) || p.claim(e) || p.awaitNodes(e)

@@ -15,7 +15,7 @@ func (p *Planner) forecast(h *hold) bool {
 	p.calendar.rewind()
 
 	found := p.findSeats(h)
-	if found && !h.sure && !h.probe {
+	if found && !h.sure && h.by == 0 {
 		p.findStandbys(h)
 	}
 
@@ -50,7 +50,7 @@ func (p *Planner) findSeats(h *hold) bool {
 				break
 			}
 		}
-		if !p.endNext() {
+		if !p.endNext() || h.by > 0 && p.scratch.ended[len(p.scratch.ended)-1].end.at > h.by {
 			return false
 		}
 	}
@@ -63,7 +63,7 @@ func (p *Planner) findSeats(h *hold) bool {
 		}
 		h.sure = h.sure && other.end.declared
 		h.overtaken = h.overtaken || other.load < e.form.load && other.job.Submitted > e.job.Submitted
-		if !e.overdue || other.started < e.overdueAt {
+		if !e.overdue || float64(other.started) < float64(e.overdueAt)+drainPart {
 			lendUntil = h.start
 		}
 	}
@@ -85,9 +85,6 @@ func (p *Planner) findStandbys(h *hold) {
 	gpus, pool := one.wants[0].GPUs, p.fleet.PoolOf(h.seats[0].Node)
 	p.occupySeats(h.seats, 1)
 	want := int(extraSeats)
-	if c := h.entry.class; c != nil {
-		want += int(multi * float64(min(len(c.jobs)-1, 8)*h.entry.form.pods))
-	}
 	for len(h.seats) < h.needed+want && gpus > 0 {
 		if p.fleet.MostPods(gpus) > 0 {
 			if seats, result := p.fitWithin(h.entry, &one, p.onlyPool(nil, pool)); result == placed {
@@ -96,7 +93,7 @@ func (p *Planner) findStandbys(h *hold) {
 				continue
 			}
 		}
-		if !p.endNext() {
+		if !p.endNext() || float64(p.scratch.ended[len(p.scratch.ended)-1].end.at-p.step) > multi*float64(h.start-p.step+600) {
 			break
 		}
 	}

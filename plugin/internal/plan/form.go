@@ -31,11 +31,7 @@ type form struct {
 	verdict  place.Verdict // on the empty cluster, once judged
 	judged   bool
 	noRoomIn int // the serial of a plan in which it fits no nodes, with all holds in force
-	// roomy is what mightFit said when the fleet had this version.
-	roomy   bool
-	roomyAt int
-	// roomyUnheld is what it said before this plan held anything.
-	roomyUnheld bool
+	chance   chance
 }
 
 // mix is a number of pods for each role.
@@ -174,13 +170,6 @@ func (p *Planner) onEmpty(f *form) place.Verdict {
 }
 
 // mightFit is a quick test, by GPUs alone, that errs only towards yes.
-func (p *Planner) mightFit(f *form) bool {
-	if f.roomyAt != p.version {
-		f.roomy, f.roomyAt = f.mightFit(p.fleet), p.version
-	}
-	return f.roomy && f.noRoomIn != p.serial
-}
-
 func (f *form) mightFit(fleet *place.Fleet) bool {
 	if len(f.mixes) != 1 {
 		return f.possible

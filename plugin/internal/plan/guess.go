@@ -20,6 +20,8 @@ type cohort struct {
 	curve   history.Curve
 	step    framework.Seconds
 	current bool
+	// edition counts the curves that have been made.
+	edition int
 }
 
 // estimate is when a running job should end.
@@ -32,8 +34,7 @@ type estimate struct {
 }
 
 func (p *Planner) joinCohort(e *entry) {
-	if e.cohort == nil || e.cohort.kind != e.kind {
-		p.leaveCohort(e)
+	if e.cohort == nil {
 		if e.cohort = p.cohorts[e.kind]; e.cohort == nil {
 			e.cohort = &cohort{kind: e.kind, running: roster{seat: inCohort}}
 			p.cohorts[e.kind] = e.cohort
@@ -42,8 +43,10 @@ func (p *Planner) joinCohort(e *entry) {
 	}
 	if running := e.positions[inCohort] != 0; e.ran && !running {
 		e.cohort.running.add(e)
-		e.cohort.current = false
-		e.queue.unsort()
+		if e.started < p.step {
+			e.cohort.current = false
+			e.queue.unsort()
+		}
 	}
 }
 
@@ -93,7 +96,7 @@ func (p *Planner) curveOf(c *cohort) *history.Curve {
 			ages.Add(p.step - e.started)
 		}
 		p.history.Curve(&c.curve, c.kind, &ages, &p.anyJob)
-		c.current, c.step = true, p.step
+		c.current, c.step, c.edition = true, p.step, c.edition+1
 	}
 	return &c.curve
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/gpuqueue/gpuqueue/plugin/internal/quota"
 )
 
-// holdsPerPool is how many jobs may have nodes of one model held at once. A queue may have one of them.
-const holdsPerPool = 2
-
 // hold is room that is kept for a waiting job. It lasts while each plan renews it.
 type hold struct {
 	entry *entry
@@ -31,8 +28,8 @@ type hold struct {
 	terms int
 	// overtaken is true if smaller jobs that were submitted later are in the way.
 	overtaken bool
-	// probe marks a hold that is made only for its forecast.
-	probe bool
+	// by is set for a hold that is made only for its forecast, which gives up at that time.
+	by framework.Seconds
 	// stale asks for a new forecast.
 	stale bool
 	since framework.Seconds
@@ -56,24 +53,12 @@ func (h *hold) renumber(carry func([]place.Seat) []place.Seat) {
 	}
 }
 
-// mayHold reports whether a job of the lane, which is due a hold at that time, would get one.
+// mayHold reports whether a job of the lane, which is due a hold at that time, would get one. One job at a time has
+// nodes of a model held, and one job of each queue has its quota held.
 func (p *Planner) mayHold(ln *lane, due framework.Seconds) bool {
-	if due > p.now || ln.form.shape.Unplannable != "" {
-		return false
-	}
-	rivals := 0
-	for _, h := range p.holds {
-		if !overlap(h.entry.form.pools, ln.form.pools) {
-			continue
-		}
-		if h.keepsNodes {
-			rivals++
-		}
-		if rivals == int(maxHolds) || h.entry.queue == ln.queue && !h.keepsNodes {
-			return false
-		}
-	}
-	return true
+	return due <= p.now && p.chanceOf(ln.form).hold && !slices.ContainsFunc(ln.queue.holds, func(h *hold) bool {
+		return overlap(h.entry.form.pools, ln.form.pools)
+	})
 }
 
 func overlap(a, b []int) bool {
@@ -111,7 +96,10 @@ func (p *Planner) holdFor(e *entry) {
 		h.keepsNodes = true
 	}
 	h.serial, e.paused = p.serial, false
-	p.holds = append(p.holds, h)
+	p.holds, e.queue.holds = append(p.holds, h), append(e.queue.holds, h)
+	if h.keepsNodes {
+		p.heldPools = append(p.heldPools, e.form.pools...)
+	}
 	p.impose(h)
 	if e.hold == nil && p.settings.EvictBorrowers {
 		p.wakeAt(p.now + 1)
@@ -127,9 +115,7 @@ func (p *Planner) putOffHold(e *entry, length framework.Seconds) {
 
 // reconsider asks for another plan, because this one has changed what the job's turn depends on.
 func (p *Planner) reconsider(e *entry) {
-	if e.class != nil {
-		e.class.lane.sorted = false
-	}
+	p.rerank(e)
 	p.wakeAt(p.now + 1)
 }
 

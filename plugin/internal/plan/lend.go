@@ -10,9 +10,6 @@ import (
 // mightBorrow is a quick test for whether holds could lend enough to the class, or with none to any of the lane.
 func (p *Planner) mightBorrow(ln *lane, c *class) bool {
 	f := ln.form
-	if len(p.holds) == 0 || f.gpus > 0 && !f.roomyUnheld {
-		return false
-	}
 	for i, h := range p.holds {
 		if h.idle == 0 && h.quota == nil && f.gpus > 0 {
 			continue

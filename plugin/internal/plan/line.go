@@ -21,10 +21,12 @@ type lane struct {
 	classes  []*class
 	sortedAt framework.Seconds
 	sorted   bool
+	// shuffled is true if it must be sorted again even if no class's prospect has changed.
+	shuffled bool
 	// firstDue is when the first of its classes is due a hold.
 	firstDue framework.Seconds
 	// refusedBy has the terms of holds that lend to none of its classes, as long as it stays sorted.
-	refusedBy [2 * holdsPerPool]int
+	refusedBy [4]int
 	// never is true if its jobs could not start even on the empty cluster.
 	never bool
 	// tried counts the classes at its front that this plan is done with.
@@ -44,6 +46,14 @@ type class struct {
 	jobs     []*entry
 	unsorted bool
 	prospect
+	ranked ranking
+}
+
+// ranking is what a prospect was worked out from.
+type ranking struct {
+	head          *entry
+	jobs, edition int
+	starved       bool
 }
 
 type classKey struct {
@@ -97,6 +107,7 @@ func (l *line) remove(e *entry) {
 		return
 	}
 	delete(l.classes, c.classKey)
+	ln.shuffled = true
 	if ln.classes = without(ln.classes, c); len(ln.classes) == 0 {
 		ln.queue.lanes = without(ln.queue.lanes, ln)
 		if e.form != ln.form || len(e.job.Tasks) > 0 {
@@ -131,22 +142,35 @@ func (p *Planner) hopeless(e *entry) bool {
 		!p.unplanned(e.form) && e.form.growable < 0 && p.onEmpty(e.form) == place.NoRoom
 }
 
+// rerank notes that what the job's turn depends on has changed.
+func (p *Planner) rerank(e *entry) {
+	if e.class != nil {
+		e.class.ranked, e.class.lane.sorted = ranking{}, false
+	}
+}
+
 // sortLane brings the lane's prospects and order up to date. Classes that this plan has tried stay at the front.
 func (p *Planner) sortLane(ln *lane) {
 	if ln.sorted && ln.sortedAt == p.step {
 		return
 	}
-	ln.sorted, ln.sortedAt, ln.firstDue = ln.tried == 0, p.step, framework.Forever
-	clear(ln.refusedBy[:])
-	rest := ln.classes[ln.tried:]
+	rest, changed := ln.classes[ln.tried:], ln.shuffled
 	for _, c := range rest {
-		c.prospect = p.prospectOf(c)
-		ln.firstDue = min(ln.firstDue, c.due)
+		e := c.head()
+		p.curveOf(e.cohort)
+		if now := (ranking{e, len(c.jobs), e.cohort.edition, p.userUse(e.queue, e.user) < userUnder}); now != c.ranked {
+			c.ranked, c.prospect, changed = now, p.prospectOf(c, now.starved), true
+		}
+	}
+	ln.sorted, ln.sortedAt, ln.shuffled = ln.tried == 0, p.step, ln.tried > 0
+	if !changed {
+		return
 	}
 	slices.SortFunc(rest, compareInQueue)
 	best := framework.Forever
+	ln.firstDue, ln.refusedBy = framework.Forever, [len(ln.refusedBy)]int{}
 	for _, c := range slices.Backward(rest) {
-		best = min(best, c.rank)
+		best, ln.firstDue = min(best, c.rank), min(ln.firstDue, c.due)
 		c.bestRank = best
 	}
 }
@@ -161,7 +185,7 @@ func (p *Planner) serveLine() {
 	for _, q := range p.queues {
 		for _, ln := range q.lanes {
 			if ln.tried = 0; !ln.never {
-				ln.form.roomyUnheld = p.mightFit(ln.form)
+				p.chanceOf(ln.form)
 				p.sortLane(ln)
 			}
 		}
@@ -214,7 +238,7 @@ func (p *Planner) serve(c *class) {
 func (p *Planner) offerOf(q *queue) (first *class) {
 	q.rank = framework.Forever
 	for _, ln := range q.lanes {
-		if ln.never || ln.tried == len(ln.classes) || !p.laneHasChance(ln, nil, ln.firstDue) {
+		if ln.never || ln.tried == len(ln.classes) || !p.laneHasChance(ln, nil) {
 			continue
 		}
 		for ln.tried < len(ln.classes) && !p.hasChance(ln.classes[ln.tried]) {
@@ -229,14 +253,4 @@ func (p *Planner) offerOf(q *queue) (first *class) {
 		}
 	}
 	return first
-}
-
-func (p *Planner) hasChance(c *class) bool { return p.laneHasChance(c.lane, c, c.due) }
-
-// laneHasChance reports whether a turn could be of use to the class, or with none to any class of the lane, which is
-// due a hold at the given time.
-func (p *Planner) laneHasChance(ln *lane, c *class, due framework.Seconds) bool {
-	f := ln.form
-	return p.mightFit(f) || p.mightBorrow(ln, c) || p.mayHold(ln, due) || p.mayClaim(ln.queue, ln.priority) ||
-		f.growable >= 0 || p.unplanned(f)
 }

@@ -18,20 +18,20 @@ var (
 	sizePower    = 0.25
 	burstPower   = 1.0
 	lendPart     = 0.15
-	overdueAfter = 3.5 * 3600
+	overdueAfter = 3.0 * 3600
 	maxHolds     = 1.0
 	extraSeats   = 4.0
 	drainMin     = 6.0 * 3600
-	drainPart    = 0.25
+	drainPart    = 0.0
 	fairAge      = 4.0 * 3600
 	likeSize     = 1.0
 	userF        = 1.0
-	likeness     = 1200.0
+	likeness     = 0.85
 	gamma        = 0.0
 	useLeast     = 1.0
 	likeRatio    = 1e9
 	likeMax      = 1e9
-	multi        = 0.0
+	multi        = 1e9
 	lendPow      = 0.5
 )
 
@@ -55,14 +55,14 @@ type prospect struct {
 // prospectOf ranks a class by when its first job was submitted, put back by a time that grows with its expected run
 // time. That time is less for large jobs, which find room least often, and is shared among like jobs that wait
 // together, since the first to run shows how long the rest will.
-func (p *Planner) prospectOf(c *class) prospect {
+func (p *Planner) prospectOf(c *class, starved bool) prospect {
 	e := c.head()
-	jobs, use := float64(len(c.jobs)), p.userUse(e.queue, e.user)
+	jobs := float64(len(c.jobs))
 	guess := p.curveOf(e.cohort).MeanUpTo(min(horizon, p.believed(e)))
 	delay := min(longestDelay, patience*guess/math.Pow(jobs, burstPower)) / math.Pow(e.form.size(), sizePower)
 	return prospect{
-		overdue: e.overdue, starved: use < userUnder,
-		rank:   e.job.Submitted + framework.Seconds(delay) + framework.Seconds(userF*float64(handicap(use))),
+		overdue: e.overdue, starved: starved,
+		rank:   e.job.Submitted + framework.Seconds(delay),
 		due:    max(history.StepOf(e.job.Submitted+p.settings.HoldAfter), e.holdAfter),
 		guess:  guess,
 		weight: jobs * p.weightOf(e),
@@ -129,12 +129,12 @@ func (p *Planner) compareStandings(a, b *queue) int {
 // share gives way, until it has waited some hours, to one at least as large that would not.
 func (p *Planner) giveWay(best *queue, queues []*queue) *queue {
 	e := best.offer.head()
-	if len(queues) == 1 || float64(p.step-e.job.Submitted) >= fairAge || best.offer.guess < likeness || p.withinShare(best) {
+	if len(queues) == 1 || float64(p.step-e.job.Submitted) >= fairAge || useLeast > 0 && !p.chanceOf(e.form).fit || p.curveOf(e.cohort).Alive(10*framework.Minute) < likeness || p.withinShare(best) {
 		return best
 	}
 	next := best
 	for _, q := range queues {
-		if float64(q.offer.lane.form.load) >= likeSize*float64(e.form.load) && float64(q.offer.lane.form.load) <= likeMax*float64(e.form.load) && q.offer.guess <= likeRatio*best.offer.guess && p.compareStandings(q, best) == 0 && p.withinShare(q) &&
+		if (useLeast == 0 || p.chanceOf(q.offer.lane.form).fit) && float64(q.offer.lane.form.load) >= likeSize*float64(e.form.load) && float64(q.offer.lane.form.load) <= likeMax*float64(e.form.load) && q.offer.guess <= likeRatio*best.offer.guess && p.compareStandings(q, best) == 0 && p.withinShare(q) &&
 			(next == best || q.standing.use < next.standing.use) {
 			next = q
 		}

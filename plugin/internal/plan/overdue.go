@@ -1,56 +1,63 @@
 package plan
 
 import (
-	"math"
+	"cmp"
+	"slices"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 )
 
-// findOverdue ends starvation. Once a step, it looks at the largest job that has waited some hours. If smaller, later
-// jobs stand in its way, and should end soon enough, it is overdue: it goes first of all, and no loan may put it off.
+var minLoad = 0.0
+
+const (
+	// probesPerStep bounds the forecasts that one step spends on looking for overdue jobs.
+	probesPerStep = 2
+	// probeRest is how long a job that was not found overdue leaves the probes to others.
+	probeRest = 30 * framework.Minute
+)
+
+// findOverdue ends starvation. Once a step, it looks at the largest jobs that have waited some hours. If smaller, later
+// jobs stand in the way of one, and should end soon, it is overdue: it goes first of all, and no loan may put it off.
+// Each pool has one such job at most.
 //
-// Soon enough is a time that grows with its wait. A job whose nodes need days to drain would only keep others
-// waiting by going first now, so it goes by its rank until then.
+// A job whose nodes need days to drain would only keep others waiting by going first now, so it goes by its rank.
 func (p *Planner) findOverdue() {
 	if p.overdueAt == p.step {
 		return
 	}
 	p.overdueAt = p.step
-	var largest, overdue *entry
-	least := int64(math.MaxInt64)
-	for _, q := range p.queues {
-		for _, ln := range q.lanes {
-			if !ln.never {
-				least = min(least, ln.form.load)
-			}
-			for _, c := range ln.classes {
-				switch e := c.head(); {
-				case e.overdue:
-					overdue = e
-				case ln.never || ln.form.shape.Unplannable != "" || e.holdAfter > p.now:
-				case float64(p.step-e.job.Submitted) < max(overdueAfter, float64(p.settings.HoldAfter)):
-				case largest == nil || e.form.load > largest.form.load || e.form.load == largest.form.load && compareAge(e, largest) < 0:
-					largest = e
-				}
-			}
+	var taken []int // pools that have an overdue job
+	waited := p.scratch.entries[:0]
+	for _, c := range p.line.classes {
+		e := c.head()
+		if e.overdue && (e.hold == nil || e.hold.start-p.step > 2*framework.Seconds(drainMin)) {
+			e.overdue = false
+			p.rerank(e)
+		}
+		if e.overdue {
+			taken = append(taken, e.form.pools...)
+		} else if float64(e.form.load) >= minLoad && !c.lane.never && e.form.shape.Unplannable == "" && max(e.holdAfter, e.probeAfter) <= p.now &&
+			p.step-e.job.Submitted >= max(framework.Seconds(overdueAfter), p.settings.HoldAfter) {
+			waited = append(waited, e)
 		}
 	}
-	if overdue != nil {
-		if overdue.hold != nil && overdue.hold.start-p.step <= 2*p.soonEnough(overdue) {
+	p.scratch.entries = waited
+	for probes := 0; probes < probesPerStep; probes++ {
+		if waited = slices.DeleteFunc(waited, func(e *entry) bool { return e.probeAfter > p.now || overlap(taken, e.form.pools) }); len(waited) == 0 {
 			return
 		}
-		overdue.overdue = false
-		overdue.queue.unsort()
+		e := slices.MinFunc(waited, func(a, b *entry) int { return cmp.Or(cmp.Compare(b.form.load, a.form.load), compareAge(a, b)) })
+		if probe := (hold{entry: e, by: p.step + framework.Seconds(drainMin)}); p.forecast(&probe) && probe.overtaken {
+			e.overdue, e.overdueAt = true, p.now
+			taken = append(taken, e.form.pools...)
+			p.rerank(e)
+			continue
+		}
+		// Like jobs would fare the same.
+		for _, other := range waited {
+			if other.form == e.form && (other.queue == e.queue || !p.tree.Limited()) {
+				other.probeAfter = p.step + probeRest
+			}
+		}
 	}
-	if largest == nil {
-		return
-	}
-	if trial := (hold{entry: largest, probe: true}); p.forecast(&trial) && (trial.overtaken || useLeast > 0 && least < largest.form.load) && trial.start-p.step <= p.soonEnough(largest) {
-		largest.overdue, largest.overdueAt = true, p.now
-		largest.queue.unsort()
-	}
-}
-
-func (p *Planner) soonEnough(e *entry) framework.Seconds {
-	return framework.Seconds(max(drainMin, drainPart*float64(p.step-e.job.Submitted)))
 }

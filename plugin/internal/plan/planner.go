@@ -46,6 +46,8 @@ type Planner struct {
 	claims  []framework.Claim
 	doomed  []*victim
 	touched []int // nodes that trial moves changed
+	// heldPools lists the pools in which a job has nodes held.
+	heldPools []int
 	// searched counts the candidates for eviction that this plan has looked at.
 	searched int
 	// claimWaits is true once a claim of this plan has to wait for its claimant's pods.
@@ -116,6 +118,7 @@ func (p *Planner) wakeAt(t framework.Seconds) { p.wake = min(p.wake, max(t, p.no
 func (p *Planner) undo() {
 	for _, h := range p.holds {
 		p.lift(h)
+		h.entry.queue.holds = h.entry.queue.holds[:0]
 	}
 	for _, t := range p.tickets {
 		t.entry.ticket = nil
@@ -131,6 +134,7 @@ func (p *Planner) undo() {
 	p.scratch.tickets = append(p.scratch.tickets, p.tickets...)
 	p.scratch.before = append(p.scratch.before[:0], p.holds...)
 	p.tickets, p.holds, p.claims, p.doomed = p.tickets[:0], p.holds[:0], nil, nil
+	p.heldPools = p.heldPools[:0]
 	p.searched, p.claimWaits, p.reasons, p.shortfalls = 0, false, nil, nil
 }
 

@@ -74,8 +74,14 @@ func (p *Planner) standingOf(q *queue) *standing {
 			total, share = float64(p.tree.Total(int(framework.CPU)))/coresPerGPU, p.tree.Share(q.account, int(framework.CPU))/coresPerGPU
 		}
 		past := total * part(q.meter.Past(p.now), p.everyone.Past(p.now))
-		use := ((1-pastPart)*p.loadOf(q) + pastPart*past + 1) / (share + 1)
-		q.standing = standing{p.serial, use, p.tree.Explicit && p.tree.OwedGPUs(q.account), use < farUnder, q.account.Queue.Spec.Priority, handicap(use), 1 - math.Pow(max(1, use), -gamma)}
+		s, use := &q.standing, ((1-pastPart)*p.loadOf(q)+pastPart*past+1)/(share+1)
+		if use != s.use {
+			s.use, s.starved, s.handicap, s.discount = use, use < farUnder, handicap(use), 0
+			if use > 1 && gamma > 0 {
+				s.discount = 1 - math.Pow(use, -gamma)
+			}
+		}
+		s.serial, s.owed, s.priority = p.serial, p.tree.Explicit && p.tree.OwedGPUs(q.account), q.account.Queue.Spec.Priority
 	}
 	return &q.standing
 }
