@@ -10,7 +10,9 @@ import (
 
 	"github.com/gpuqueue/gpuqueue/dispatch/workload"
 	"github.com/gpuqueue/gpuqueue/internal/annotation"
+	"github.com/gpuqueue/gpuqueue/internal/command"
 	"github.com/gpuqueue/gpuqueue/internal/jobspec"
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 )
 
 // checked is what `dispatch check` says of one job.
@@ -70,7 +72,7 @@ other objects. The file - is standard input. It exits 1 if a job would be refuse
 		if err := errors.Join(unread...); err != nil || !failed {
 			return err
 		}
-		return exitError{code: exitFailed}
+		return exitError{code: command.ExitFailed}
 	}
 	return cmd
 }
@@ -114,7 +116,7 @@ func printChecked(cmd *cobra.Command, results []checked) error {
 			verdict = "invalid"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%d\t%s\n",
-			job.kind, cell(job.Name), cell(job.Queue), job.Pods, job.MinAvailable, job.GPUs, job.MinGPUs, verdict)
+			job.kind, printable.Line(job.Name), printable.Line(job.Queue), job.Pods, job.MinAvailable, job.GPUs, job.MinGPUs, verdict)
 	}
 	for _, job := range results {
 		for _, mistake := range job.Errors {

@@ -19,6 +19,7 @@ import (
 	"github.com/gpuqueue/gpuqueue/dispatch"
 	"github.com/gpuqueue/gpuqueue/dispatch/workload"
 	"github.com/gpuqueue/gpuqueue/internal/backend"
+	"github.com/gpuqueue/gpuqueue/internal/command"
 )
 
 // exitTimedOut is timeout(1)'s code.
@@ -118,9 +119,9 @@ func outcome(err error) error {
 		return exitError{exitTimedOut, err}
 	case errors.As(err, &invalid), errors.As(err, new(backend.InputError)), errors.Is(err, dispatch.ErrNotFound), errors.Is(err, dispatch.ErrNameInUse),
 		apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err):
-		return exitError{exitBadInput, err}
+		return exitError{command.ExitBadInput, err}
 	}
-	return exitError{exitFailed, err}
+	return exitError{command.ExitFailed, err}
 }
 
 // title names a job as an argument may.

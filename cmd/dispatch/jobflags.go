@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gpuqueue/gpuqueue/dispatch"
+	"github.com/gpuqueue/gpuqueue/internal/command"
 )
 
 // jobFlags are the flags that describe a job, which render and submit share. Call spec, change what it returns as
@@ -51,9 +52,9 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 
 	cobra.CheckErr(cmd.MarkFlagFilename("file", manifestExtensions...))
 	cobra.CheckErr(cmd.MarkFlagFilename("profile", manifestExtensions...))
-	complete(cmd, "framework", string(dispatch.PyTorch), string(dispatch.NoFramework))
-	complete(cmd, "image-pull-policy", "Always", "IfNotPresent", "Never")
-	complete(cmd, "restart-policy", "Never", "OnFailure", "Always")
+	command.Complete(cmd, "framework", string(dispatch.PyTorch), string(dispatch.NoFramework))
+	command.Complete(cmd, "image-pull-policy", "Always", "IfNotPresent", "Never")
+	command.Complete(cmd, "restart-policy", "Never", "OnFailure", "Always")
 	return f
 }
 

@@ -11,15 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpuqueue/gpuqueue/internal/command"
 	"github.com/gpuqueue/gpuqueue/internal/printable"
-	"github.com/gpuqueue/gpuqueue/internal/version"
-)
-
-// Exit codes.
-const (
-	exitFailed      = 1 // a check or a job failed
-	exitBadInput    = 2
-	exitInterrupted = 130
 )
 
 func main() {
@@ -43,54 +36,23 @@ func exitCode(ctx context.Context, err error) int {
 	if err == nil {
 		return 0
 	}
-	exit := exitError{exitBadInput, err}
+	exit := exitError{command.ExitBadInput, err}
 	errors.As(err, &exit)
 	if exit.err != nil {
 		fmt.Fprintln(os.Stderr, printable.Lines(err.Error()))
 	}
 	if ctx.Err() != nil {
-		return exitInterrupted
+		return command.ExitInterrupted
 	}
 	return exit.code
 }
 
 func newRoot() *cobra.Command {
-	root := &cobra.Command{
+	return command.Root(&cobra.Command{
 		Use:   "dispatch",
 		Short: "Check, submit and follow GPU jobs on a cluster under Volcano",
 		Example: `  dispatch submit --gpus 8 --replicas 2 --ship . --pvc code --follow -- python train.py
   dispatch render --name train --image trainer:1 --gpus 8 -- python train.py
   dispatch check jobs/*.yaml`,
-		Version:       version.String(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
-	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
-	})
-	root.AddCommand(
-		newCheck(),
-		newRender(),
-		newSubmit(),
-		newShip(),
-		newWait(),
-		newStatus(),
-		newLogs(),
-		newDelete(),
-		newQueue(),
-		newVersion(),
-	)
-	return root
-}
-
-func newVersion() *cobra.Command {
-	return &cobra.Command{
-		Use:     "version",
-		Short:   "Print the version",
-		Example: "  dispatch version",
-		Args:    cobra.NoArgs,
-		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintln(cmd.OutOrStdout(), "dispatch version", version.String())
-		},
-	}
+	}, newCheck(), newRender(), newSubmit(), newShip(), newWait(), newStatus(), newLogs(), newDelete(), newQueue())
 }

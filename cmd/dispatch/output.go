@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"github.com/gpuqueue/gpuqueue/internal/command"
 	"github.com/gpuqueue/gpuqueue/internal/printable"
 )
 
@@ -23,7 +24,7 @@ type output struct {
 func addOutput(cmd *cobra.Command, formats ...string) *output {
 	o := &output{formats[0], formats}
 	cmd.Flags().VarP(o, "output", "o", "output format: "+strings.Join(formats, ", "))
-	complete(cmd, "output", formats...)
+	command.Complete(cmd, "output", formats...)
 	return o
 }
 
@@ -55,14 +56,6 @@ func (o *output) print(w io.Writer, value any) error {
 	}
 	return err
 }
-
-// complete offers fixed choices for a flag.
-func complete(cmd *cobra.Command, flag string, choices ...string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
-}
-
-// cell keeps text to one line, in a form that a terminal does not act on.
-var cell = printable.Line
 
 func warn(cmd *cobra.Command, text string) {
 	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", printable.Lines(text))

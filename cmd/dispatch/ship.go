@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gpuqueue/gpuqueue/dispatch"
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 )
 
 // shipFlags are the flags that ship and submit share.
@@ -68,7 +69,7 @@ func (f *shipFlags) send(client *dispatch.Client, to dispatch.Destination, optio
 	if !shipment.Sent {
 		verb = "unchanged"
 	}
-	fmt.Fprintf(f.cmd.ErrOrStderr(), "%s: %s:%s (files: %d, bytes: %d)\n", verb, to.Storage.PVC, cell(shipment.Path), shipment.Files, shipment.Bytes)
+	fmt.Fprintf(f.cmd.ErrOrStderr(), "%s: %s:%s (files: %d, bytes: %d)\n", verb, to.Storage.PVC, printable.Line(shipment.Path), shipment.Files, shipment.Bytes)
 	return shipment, nil
 }
 

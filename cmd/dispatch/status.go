@@ -14,6 +14,7 @@ import (
 
 	"github.com/gpuqueue/gpuqueue/dispatch"
 	"github.com/gpuqueue/gpuqueue/internal/backend"
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 )
 
 func newStatus() *cobra.Command {
@@ -120,7 +121,7 @@ func (t table) print(w io.Writer) error {
 	for _, row := range t {
 		cells := make([]string, len(row))
 		for i, value := range row {
-			cells[i] = cell(fmt.Sprint(value))
+			cells[i] = printable.Line(fmt.Sprint(value))
 		}
 		fmt.Fprintln(aligned, strings.Join(cells, "\t"))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpuqueue/gpuqueue/dispatch"
 	"github.com/gpuqueue/gpuqueue/dispatch/workload"
+	"github.com/gpuqueue/gpuqueue/internal/command"
 )
 
 // How a job learns where its shipment is.
@@ -51,7 +52,7 @@ names it as ${{ ` + shipmentPlaceholder + ` }}. With --wait or --follow, dispatc
 	c.wait = addWaitFlags(c.Command)
 	c.Flags().StringVar(&c.dryRun, "dry-run", "none", "create nothing, and check the job on the server or only in the client")
 	c.Flags().Lookup("dry-run").NoOptDefVal = "server"
-	complete(c.Command, "dry-run", "none", "client", "server")
+	command.Complete(c.Command, "dry-run", "none", "client", "server")
 	c.out = addOutput(c.Command, "text", "name", "json", "yaml")
 	c.cluster = addClusterFlags(c.Command)
 	c.RunE = func(_ *cobra.Command, command []string) error { return c.run(command) }

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gpuqueue/gpuqueue/dispatch"
+	"github.com/gpuqueue/gpuqueue/internal/printable"
 )
 
 // waitFlags are the flags that wait and submit share.
@@ -65,7 +66,7 @@ func reporter(cmd *cobra.Command) func(*dispatch.Status) {
 		}
 		if line := title(status.Ref) + ": " + summary(status); line != last {
 			last = line
-			fmt.Fprintln(cmd.ErrOrStderr(), time.Now().Format(time.TimeOnly), cell(line))
+			fmt.Fprintln(cmd.ErrOrStderr(), time.Now().Format(time.TimeOnly), printable.Line(line))
 		}
 	}
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpuqueue/gpuqueue/internal/command"
 	"github.com/gpuqueue/gpuqueue/internal/printable"
-	"github.com/gpuqueue/gpuqueue/internal/version"
 )
 
 // Main runs the command line in os.Args and exits: with 0 if all went well, 1 if an expectation or a goal failed, 2 if
@@ -37,7 +37,7 @@ func Main() {
 		}
 	}
 	fmt.Fprintln(os.Stderr, "interrupted")
-	os.Exit(130)
+	os.Exit(command.ExitInterrupted)
 }
 
 // errFailed ends a command whose output already shows the expectation or goal that failed.
@@ -49,46 +49,20 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	case err == nil:
 		return 0
 	case errors.Is(err, errFailed), ctx.Err() != nil:
-		return 1
+		return command.ExitFailed
 	default:
 		fmt.Fprintln(root.ErrOrStderr(), printable.Lines(strings.TrimSpace(err.Error())))
-		return 2
+		return command.ExitBadInput
 	}
 }
 
 func newRoot() *cobra.Command {
-	root := &cobra.Command{
+	return command.Root(&cobra.Command{
 		Use:   "sim",
 		Short: "Replay GPU jobs through a Volcano scheduler, offline",
 		Example: `  sim init > cluster.yaml
   sim run cluster.yaml
   sim compare cluster.yaml --scheduler default --scheduler gpuqueue
   sim plan cluster.yaml --vary nodes.h100.count=4..64 --goal 'p95Wait<=30m'`,
-		Version:       version.String(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
-	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
-	})
-	root.AddCommand(
-		newImport(),
-		newInit(),
-		newSchema(),
-		newRun(), newExplain(), newCompare(), newPlan(),
-		newVersion(),
-	)
-	return root
-}
-
-func newVersion() *cobra.Command {
-	return &cobra.Command{
-		Use:     "version",
-		Short:   "Print the version",
-		Example: "  sim version",
-		Args:    cobra.NoArgs,
-		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintln(cmd.OutOrStdout(), "sim version", version.String())
-		},
-	}
+	}, newImport(), newInit(), newSchema(), newRun(), newExplain(), newCompare(), newPlan())
 }

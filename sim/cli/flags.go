@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/gpuqueue/gpuqueue/internal/command"
 	"github.com/gpuqueue/gpuqueue/internal/suggest"
 )
 
@@ -44,10 +45,8 @@ func (f *runFlags) add(cmd *cobra.Command, formats ...string) {
 	flags.StringArrayVar(&f.schedulers, "scheduler", nil, "gpuqueue, default or a volcano-scheduler.conf `file`, in place of the scenario's")
 	flags.StringArrayVar(&f.sets, "set", nil, "change a field of the scenario, as `path=value`; may be repeated")
 	flags.Uint64Var(&f.seed, "seed", 1, "the `number` that decides whatever is left to chance")
-	cobra.CheckErr(errors.Join(
-		cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)),
-		cmd.RegisterFlagCompletionFunc("scheduler", cobra.FixedCompletions([]string{"gpuqueue", "default"}, cobra.ShellCompDirectiveDefault)),
-	))
+	command.Complete(cmd, "output", formats...)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("scheduler", cobra.FixedCompletions([]string{"gpuqueue", "default"}, cobra.ShellCompDirectiveDefault)))
 	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return f.check(cmd) }
 }
