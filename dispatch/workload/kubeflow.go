@@ -15,8 +15,11 @@ import (
 	"github.com/gpuqueue/gpuqueue/dispatch/internal/validate"
 )
 
-// The types here follow Kubeflow's API, whose modules would tie every launcher to their versions of Kubernetes. A field
-// that is never read is there so that a manifest which sets it gets no warning.
+// The types and rules here follow Kubeflow's MPI operator v0.8 and training operator v1.9, whose modules would tie every
+// launcher to their versions of Kubernetes. A field that is never read is there so that a manifest which sets it gets no
+// warning.
+
+const worker = "Worker"
 
 type runPolicy struct {
 	CleanPodPolicy          string `json:"cleanPodPolicy"`
@@ -40,8 +43,6 @@ type replicaSpec struct {
 	Template      corev1.PodTemplateSpec `json:"template"`
 }
 
-func (r replicaSpec) count() int32 { return ptr.Deref(r.Replicas, 1) }
-
 type kubeflowStatus struct {
 	Conditions []struct {
 		Type    string                 `json:"type"`
@@ -59,15 +60,26 @@ type kubeflowJob struct {
 	meta   *metav1.ObjectMeta
 	policy *runPolicy
 	status *kubeflowStatus
-	// replicas is the field of the spec named replicasField. Its keys are leader and "Worker".
+	// replicas is the field of the spec named replicasField. Its keys are leader and worker.
 	replicas              map[string]replicaSpec
 	replicasField, leader string
+	// workers is how many there are where a Worker gives no number.
+	workers int32
+	// operator is the name by which managedBy knows the kind's own controller.
+	operator string
+}
+
+func (j kubeflowJob) count(key string) int32 {
+	if key == worker {
+		return ptr.Deref(j.replicas[key].Replicas, j.workers)
+	}
+	return ptr.Deref(j.replicas[key].Replicas, 1)
 }
 
 // keys returns the replica types that the job has, with the leader first.
 func (j kubeflowJob) keys() []string {
 	keys := slices.Sorted(maps.Keys(j.replicas))
-	if at := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, j.leader) }); at > 0 {
+	if at := slices.Index(keys, j.leader); at > 0 {
 		keys[0], keys[at] = keys[at], keys[0]
 	}
 	return keys
@@ -78,7 +90,7 @@ func (j kubeflowJob) outline() outline {
 	o := outline{queue: scheduling.Queue, priorityClass: scheduling.PriorityClass, suspended: j.policy.Suspend}
 	for _, key := range j.keys() {
 		replica := j.replicas[key]
-		o.sets = append(o.sets, PodSet{Name: strings.ToLower(key), Count: replica.count(), Template: replica.Template})
+		o.sets = append(o.sets, PodSet{Name: strings.ToLower(key), Count: j.count(key), Template: replica.Template})
 		o.templates = append(o.templates, place{"spec", j.replicasField, key, "template"})
 	}
 	o.minAvailable = ptr.Deref(scheduling.MinAvailable, int32(min(o.pods(), math.MaxInt32)))
@@ -108,6 +120,10 @@ func (j kubeflowJob) validate(c *validate.Checker, each func(at *field.Path, key
 	}
 	c.AtLeast(policy.Child("backoffLimit"), j.policy.BackoffLimit, 0)
 	c.AtLeast(policy.Child("ttlSecondsAfterFinished"), j.policy.TTLSecondsAfterFinished, 0)
+	if deadline := j.policy.ActiveDeadlineSeconds; deadline < 0 {
+		c.Add(field.Invalid(policy.Child("activeDeadlineSeconds"), deadline, "must be at least 0"))
+	}
+	validate.OneOf(c, policy.Child("managedBy"), j.policy.ManagedBy, j.operator, "kueue.x-k8s.io/multikueue")
 	validate.OneOf(c, policy.Child("cleanPodPolicy"), j.policy.CleanPodPolicy, "None", "Running", "All")
 
 	all := field.NewPath("spec", j.replicasField)
@@ -117,12 +133,10 @@ func (j kubeflowJob) validate(c *validate.Checker, each func(at *field.Path, key
 	for _, key := range j.keys() {
 		at, replica := all.Child(key), j.replicas[key]
 		switch {
-		case strings.EqualFold(key, j.leader):
-			if replica.count() != 1 {
-				c.Add(field.Invalid(at.Child("replicas"), replica.count(), "must be 1"))
-			}
-		case !strings.EqualFold(key, "Worker"):
-			c.Add(field.NotSupported(at, key, []string{j.leader, "Worker"}))
+		case key != j.leader && key != worker:
+			c.Add(field.NotSupported(at, key, []string{j.leader, worker}))
+		case key == j.leader && j.count(key) != 1:
+			c.Add(field.Invalid(at.Child("replicas"), j.count(key), "must be 1"))
 		}
 		each(at, key, replica)
 	}
@@ -130,8 +144,8 @@ func (j kubeflowJob) validate(c *validate.Checker, each func(at *field.Path, key
 }
 
 func (j kubeflowJob) setDefaults(e *editor) {
-	for key, replica := range j.replicas {
-		e.set(place{"spec", j.replicasField, key, "replicas"}, replica.count())
+	for key := range j.replicas {
+		e.set(place{"spec", j.replicasField, key, "replicas"}, j.count(key))
 	}
 }
 

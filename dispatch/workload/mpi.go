@@ -27,12 +27,18 @@ type mpiJob struct {
 		SSHAuthMountPath       string                 `json:"sshAuthMountPath"`
 		LauncherCreationPolicy string                 `json:"launcherCreationPolicy"`
 		MPIImplementation      string                 `json:"mpiImplementation"`
+		// Only the older MPIJob has these.
+		CleanPodPolicy string `json:"cleanPodPolicy"`
+		MainContainer  string `json:"mainContainer"`
 	} `json:"spec"`
 	Status kubeflowStatus `json:"status"`
 }
 
 func (j *mpiJob) common() kubeflowJob {
-	return kubeflowJob{&j.ObjectMeta, &j.Spec.RunPolicy, &j.Status, j.Spec.Replicas, "mpiReplicaSpecs", "Launcher"}
+	return kubeflowJob{
+		meta: &j.ObjectMeta, policy: &j.Spec.RunPolicy, status: &j.Status,
+		replicas: j.Spec.Replicas, replicasField: "mpiReplicaSpecs", leader: "Launcher", workers: 0, operator: "kubeflow.org/mpi-operator",
+	}
 }
 
 func (j *mpiJob) outline() outline {
@@ -50,16 +56,16 @@ func (j *mpiJob) validate(c *validate.Checker) {
 		}
 		c.PodTemplate(at.Child("template"), &replica.Template, provided...)
 		if strict {
-			c.AtLeast(at.Child("replicas"), replica.count(), 1)
+			c.AtLeast(at.Child("replicas"), j.common().count(key), 1)
 			validate.OneOf(c, at.Child("restartPolicy"), replica.RestartPolicy, "Never", "OnFailure")
 		} else {
-			c.AtLeast(at.Child("replicas"), replica.count(), 0)
+			c.AtLeast(at.Child("replicas"), j.common().count(key), 0)
 		}
 	})
 	if _, found := j.Spec.Replicas["Launcher"]; !found {
 		c.Add(field.Required(spec.Child("mpiReplicaSpecs", "Launcher"), ""))
 	}
-	host := fmt.Sprintf("%s-worker-%d", name, max(0, j.Spec.Replicas["Worker"].count()-1))
+	host := fmt.Sprintf("%s-worker-%d", name, max(0, j.common().count(worker)-1))
 	if strict && name != "" && len(validation.IsDNS1035Label(host)) > 0 {
 		c.Add(field.Invalid(field.NewPath("metadata", "name"), name,
 			fmt.Sprintf("gives the host name %q, which must start with a letter, and have no '.' and at most 63 characters", host)))
@@ -74,6 +80,18 @@ func (j *mpiJob) validateUpdate(old typed) field.ErrorList { return validateChan
 func (j *mpiJob) advise(warn func(at *field.Path, message string)) {
 	if j.APIVersion == olderMPIJob {
 		warn(field.NewPath("apiVersion"), "this MPIJob can be checked and simulated, but only kubeflow.org/v2beta1 can be submitted")
+		return
+	}
+	spec := field.NewPath("spec")
+	if j.Spec.CleanPodPolicy != "" {
+		warn(spec.Child("cleanPodPolicy"), "kubeflow.org/v2beta1 has this under runPolicy; move it there")
+	}
+	if j.Spec.MainContainer != "" {
+		warn(spec.Child("mainContainer"), "kubeflow.org/v2beta1 has no such field")
+	}
+	if workers := j.common().count(worker); j.Spec.LauncherCreationPolicy == "WaitForWorkersReady" && workers > 0 && j.outline().minAvailable > workers {
+		warn(spec.Child("launcherCreationPolicy"),
+			fmt.Sprintf("the gang waits for the launcher, which waits for the workers; set runPolicy.schedulingPolicy.minAvailable to %d", workers))
 	}
 }
 

@@ -41,7 +41,8 @@ func (w *Workload) ValidateCreate() field.ErrorList {
 }
 
 // ValidateUpdate returns what is wrong with replacing old, as a cluster holds it, by this job. A Volcano Job may change
-// only its counts and priority class. The other kinds may change their queue only while they are suspended.
+// only its counts and priority class. The other kinds may change their queue only while they are suspended, and
+// a PyTorchJob only if it named none.
 func (w *Workload) ValidateUpdate(old *Workload) field.ErrorList {
 	if w.kind != old.kind || w.Name() != old.Name() {
 		return field.ErrorList{field.Forbidden(field.NewPath("metadata", "name"), "an update cannot change a job's kind or name")}

@@ -143,6 +143,14 @@ func TestQueueChangesOnlyWhileSuspended(t *testing.T) {
 	})
 }
 
+func TestAPyTorchJobKeepsTheQueueThatItNames(t *testing.T) {
+	old, changed := sample(t, PyTorchJob, "priorityClass: low", "queue: a"), sample(t, PyTorchJob, "priorityClass: low", "queue: b")
+	must(t, old.Suspend())
+	if len(changed.ValidateUpdate(old)) == 0 {
+		t.Error("the change is allowed")
+	}
+}
+
 func TestApplyAndRestore(t *testing.T) {
 	added := Placement{
 		Labels: map[string]string{"a": "1"}, Annotations: map[string]string{"b": "2"}, NodeSelector: map[string]string{"zone": "a"},
