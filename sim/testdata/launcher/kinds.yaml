@@ -18,7 +18,7 @@ items:
     kind: MPIJob
     metadata: {name: "${{ name }}-mpi"}
     spec:
-      mpiReplicaSpecs: {Launcher: {template: *template}, Worker: {template: *template}}
+      mpiReplicaSpecs: {Launcher: {template: *template}, Worker: {replicas: 1, template: *template}}
   - apiVersion: kubeflow.org/v1
     kind: PyTorchJob
     metadata: {name: "${{ name }}-torch"}
