@@ -119,12 +119,14 @@ func (c *capacity) reclaimable(claimant *framework.Task, candidates []*framework
 		if after.add(request, -1); !overlap(request, claimant.Role.Request) || !theirs[0].guarantee.fits(after) {
 			return false
 		}
+		related := slices.ContainsFunc(theirs[1:], func(a *account) bool { return slices.Contains(own[1:], a) })
+		if related && !covers(theirs[0], request) && !covers(own[0], claimant.Role.Request) {
+			return false
+		}
 		var lenders []*account
 		for level, a := range theirs {
 			if level >= len(own) || own[level] != a {
 				lenders = append(lenders, a)
-			} else if !covers(theirs[0], request) && !covers(own[0], claimant.Role.Request) {
-				return false
 			}
 		}
 		if slices.ContainsFunc(lenders, func(a *account) bool { return covers(a, request) && !c.over(a, left.of(a), request) }) {
