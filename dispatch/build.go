@@ -213,15 +213,17 @@ func (b *builder) plugins(roles []Role) map[string][]string {
 	return plugins
 }
 
-// restarts chooses the Job's policies and maxRetry. No default policy ends the Job when a pod fails, because an
-// evicted pod fails too.
+// restarts chooses the Job's policies and maxRetry. A rigid gang must answer a failed pod, or its other pods hold their
+// GPUs while they wait for it. Only a restart will do. Ending the Job would end it on an eviction too, since an evicted
+// pod fails before it goes; and an end that is put off by a timeout races with the controller's own status updates, and
+// is dropped when it loses.
 func (b *builder) restarts(rigid bool) ([]vcbatch.LifecyclePolicy, int32) {
 	var policies []vcbatch.LifecyclePolicy
 	retries := int32(retriesForEvictions)
 	if rigid {
 		policies = append(policies, vcbatch.LifecyclePolicy{Event: vcbus.PodEvictedEvent, Action: vcbus.RestartJobAction})
 	}
-	if ptr.Deref(b.RestartOnFailure, false) {
+	if ptr.Deref(b.RestartOnFailure, rigid && b.pods > 1) {
 		policies = append(policies, vcbatch.LifecyclePolicy{Event: vcbus.PodFailedEvent, Action: vcbus.RestartJobAction})
 		retries = retriesForFailures
 	}

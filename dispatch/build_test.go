@@ -78,7 +78,7 @@ func TestGangs(t *testing.T) {
 				t.Errorf("got tasks %s, want %s", got, c.tasks)
 			}
 			equalsYAML(t, job.Spec.Plugins, c.plugins)
-			job.Status.RetryCount = 20
+			job.Status.RetryCount = 8
 			if got := jobspec.OnEviction(job); got != c.effect {
 				t.Errorf("an eviction has effect %d, want %d", got, c.effect)
 			}
@@ -87,6 +87,25 @@ func TestGangs(t *testing.T) {
 				t.Errorf("admission sees %d GPUs of %d", admitted.Value(), needed)
 			}
 		})
+	}
+}
+
+func TestOnlyARigidGangRestartsOnFailure(t *testing.T) {
+	const evicted, failed = "{event: PodEvicted, action: RestartJob}", "{event: PodFailed, action: RestartJob}"
+	for _, c := range []struct {
+		spec     dispatch.Spec
+		policies string
+		maxRetry int32
+	}{
+		{dispatch.Spec{Replicas: 2}, "[" + evicted + "," + failed + "]", 10},
+		{dispatch.Spec{Replicas: 2, Settings: dispatch.Settings{RestartOnFailure: ptr.To(false)}}, "[" + evicted + "]", 100},
+		{dispatch.Spec{}, "[" + evicted + "]", 100},
+		{dispatch.Spec{Replicas: 2, MinAvailable: 1}, "null", 100},
+	} {
+		job := mustBuild(t, c.spec)
+		if equalsYAML(t, job.Spec.Policies, c.policies); job.Spec.MaxRetry != c.maxRetry {
+			t.Errorf("with %s, maxRetry is %d; want %d", c.policies, job.Spec.MaxRetry, c.maxRetry)
+		}
 	}
 }
 

@@ -70,7 +70,8 @@ type Settings struct {
 	// MaxRetry is the restart that fails the job, so 1 allows no second try. It defaults to 100, since each eviction
 	// spends one, or to 10 with RestartOnFailure.
 	MaxRetry int32 `json:"maxRetry,omitempty"`
-	// RestartOnFailure restarts the whole job when a pod fails.
+	// RestartOnFailure restarts the whole job when a pod fails. It defaults to true for a rigid job of several pods,
+	// which would otherwise run on until each of its other pods gave up.
 	RestartOnFailure *bool `json:"restartOnFailure,omitempty"`
 	// Policies, where it is not nil, replaces the policies that Build would choose.
 	Policies []vcbatch.LifecyclePolicy `json:"policies,omitempty"`

@@ -61,6 +61,7 @@ func TestClusterEndsJobsByTheirOwnRules(t *testing.T) {
 		"the last attempt's exit code counts": {
 			"site.yaml", func(s *dispatch.Spec) { s.RestartOnFailure, s.MaxRetry = ptr.To(true), 3 }, []int{1, 2}, 3, "exited with code 2\n  begin",
 		},
+		"a gang fails with its pod's code":      {"site.yaml", func(s *dispatch.Spec) { s.Replicas, s.GPUs = 2, ptr.To(4) }, []int{7}, 10, "train-leader-0 exited with code 7"},
 		"a deadline kills":                      {"site.yaml", func(s *dispatch.Spec) { s.Deadline = time.Hour }, nil, 0, "code 137 (DeadlineExceeded)"},
 		"an outage fails a job with no retries": {"outage.yaml", func(s *dispatch.Spec) { s.MaxRetry = 1 }, nil, 0, "failed: node failure"},
 		"a job that never fits does not hang":   {"busy.yaml", func(s *dispatch.Spec) { s.GPUs = ptr.To(9) }, nil, 0, "nothing more can happen"},

@@ -102,8 +102,8 @@ func (f *jobFlags) addSchedulingFlags() {
 	flags.Var(pairs(&job.NodeSelector), "node-selector", "a label that nodes must have")
 	flags.Var(tolerations(&job.Tolerations), "toleration", "a taint to tolerate")
 	flags.VarPF(optionalBool(&job.Pack), "pack", "", "prefer nodes that run pods with the same labels").NoOptDefVal = "true"
-	flags.Var(positive(&job.MaxRetry), "max-retry", "the restart that fails the job (default 100, or 10 with --restart-on-failure)")
-	flags.VarPF(optionalBool(&job.RestartOnFailure), "restart-on-failure", "", "restart the whole job when a pod fails").NoOptDefVal = "true"
+	flags.Var(positive(&job.MaxRetry), "max-retry", "the restart that fails the job (default 100, or 10 if it restarts on failure)")
+	flags.VarPF(optionalBool(&job.RestartOnFailure), "restart-on-failure", "", "restart the whole job when a pod fails (default: only a rigid job of several pods)").NoOptDefVal = "true"
 	flags.StringVar((*string)(&job.RestartPolicy), "restart-policy", "", `the pods' restart policy (default "Never")`)
 	flags.VarP(pairs(&job.Labels), "label", "l", "a label for the job and its pods")
 	flags.VarP(pairs(&job.Annotations), "annotation", "a", "an annotation for the job and its pods")
