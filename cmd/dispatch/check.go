@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +11,6 @@ import (
 	"github.com/gpuqueue/gpuqueue/internal/annotation"
 	"github.com/gpuqueue/gpuqueue/internal/command"
 	"github.com/gpuqueue/gpuqueue/internal/jobspec"
-	"github.com/gpuqueue/gpuqueue/internal/printable"
 )
 
 // checked is what `dispatch check` says of one job.
@@ -108,26 +106,22 @@ func printChecked(cmd *cobra.Command, results []checked) error {
 	if len(results) == 0 {
 		return nil
 	}
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "KIND\tNAME\tQUEUE\tPODS\tMIN PODS\tGPUS\tMIN GPUS\tRESULT")
+	rows := table{{"KIND", "NAME", "QUEUE", "PODS", "MIN PODS", "GPUS", "MIN GPUS", "RESULT"}}
 	for _, job := range results {
 		verdict := "ok"
 		if len(job.Errors) > 0 {
 			verdict = "invalid"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%d\t%s\n",
-			job.kind, printable.Line(job.Name), printable.Line(job.Queue), job.Pods, job.MinAvailable, job.GPUs, job.MinGPUs, verdict)
+		rows = append(rows, []any{job.kind, job.Name, job.Queue, job.Pods, job.MinAvailable, job.GPUs, job.MinGPUs, verdict})
 	}
 	for _, job := range results {
 		for _, mistake := range job.Errors {
-			fmt.Fprintln(table, mistake)
+			rows = append(rows, []any{mistake})
 		}
 	}
-	err := table.Flush()
+	err := rows.print(cmd.OutOrStdout())
 	for _, job := range results {
-		for _, warning := range job.Warnings {
-			warn(cmd, warning)
-		}
+		warn(cmd, job.Warnings...)
 	}
 	return err
 }

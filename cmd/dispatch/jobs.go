@@ -144,9 +144,7 @@ func (f *jobFlags) fromFile(spec dispatch.Spec) ([]*workload.Workload, error) {
 			}
 		}
 		wrong, warnings := job.Check()
-		for _, warning := range warnings {
-			warn(f.cmd, warning)
-		}
+		warn(f.cmd, warnings...)
 		if mistakes = append(mistakes, wrong...); len(wrong) == 0 {
 			if err := job.Annotate(spec.User); err != nil {
 				return nil, err

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,7 +12,6 @@ import (
 
 	"github.com/gpuqueue/gpuqueue/dispatch"
 	"github.com/gpuqueue/gpuqueue/internal/backend"
-	"github.com/gpuqueue/gpuqueue/internal/printable"
 )
 
 func newStatus() *cobra.Command {
@@ -43,7 +40,7 @@ func newStatus() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		warnAll(cmd, status.Warnings)
+		warn(cmd, status.Warnings...)
 		if out.structured() {
 			return out.print(cmd.OutOrStdout(), status)
 		}
@@ -58,7 +55,7 @@ func listJobs(cmd *cobra.Command, out *output, client *dispatch.Client, options 
 		return err
 	}
 	if len(statuses) > 0 {
-		warnAll(cmd, statuses[0].Warnings)
+		warn(cmd, statuses[0].Warnings...)
 	}
 	switch {
 	case out.structured():
@@ -106,24 +103,3 @@ func printStatus(w io.Writer, status *dispatch.Status) error {
 }
 
 func age(since time.Time) string { return humanize.HumanDuration(time.Since(since)) }
-
-func warnAll(cmd *cobra.Command, warnings []string) {
-	for _, warning := range warnings {
-		warn(cmd, warning)
-	}
-}
-
-// table is rows of values, with the headings first.
-type table [][]any
-
-func (t table) print(w io.Writer) error {
-	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, row := range t {
-		cells := make([]string, len(row))
-		for i, value := range row {
-			cells[i] = printable.Line(fmt.Sprint(value))
-		}
-		fmt.Fprintln(aligned, strings.Join(cells, "\t"))
-	}
-	return aligned.Flush()
-}

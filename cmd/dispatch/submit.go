@@ -55,12 +55,12 @@ names it as ${{ ` + shipmentPlaceholder + ` }}. With --wait or --follow, dispatc
 	command.Complete(c.Command, "dry-run", "none", "client", "server")
 	c.out = addOutput(c.Command, "text", "name", "json", "yaml")
 	c.cluster = addClusterFlags(c.Command)
-	c.RunE = func(_ *cobra.Command, command []string) error { return c.run(command) }
+	c.RunE = func(_ *cobra.Command, words []string) error { return c.run(words) }
 	return c.Command
 }
 
-func (c *submitCommand) run(command []string) error {
-	spec, err := c.job.spec(command)
+func (c *submitCommand) run(words []string) error {
+	spec, err := c.job.spec(words)
 	if err := cmp.Or(err, c.check(spec)); err != nil {
 		return err
 	}

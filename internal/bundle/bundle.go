@@ -14,8 +14,8 @@ import (
 	"strings"
 )
 
-// MaxEntries is the most files, directories and links in a bundle.
-const MaxEntries = 500_000
+// maxEntries is the most files, directories and links in a bundle.
+const maxEntries = 500_000
 
 // Bundle is a tree of files. Add to the zero value, where a later file replaces an earlier one, then Seal it, write it
 // any number of times, and Close it.
@@ -90,8 +90,8 @@ func (b *Bundle) add(e *entry) error {
 		b.entries = map[string]*entry{}
 	}
 	b.entries[name] = e
-	if len(b.entries) > MaxEntries {
-		return fmt.Errorf("more than %d files and directories; leave some out with an ignore file", MaxEntries)
+	if len(b.entries) > maxEntries {
+		return fmt.Errorf("more than %d files and directories; leave some out with an ignore file", maxEntries)
 	}
 	return nil
 }

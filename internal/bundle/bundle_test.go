@@ -115,7 +115,7 @@ func TestBadArchivesAreRefused(t *testing.T) {
 	file := tar.Header{Name: "a", Size: 512}
 	whole := tarOf(t, file, tar.Header{Name: "b", Size: 512})
 	var huge bytes.Buffer
-	check(t, tar.NewWriter(&huge).WriteHeader(&tar.Header{Name: "a", Size: MaxTarBytes + 1}))
+	check(t, tar.NewWriter(&huge).WriteHeader(&tar.Header{Name: "a", Size: maxTarBytes + 1}))
 	corrupt := gzipped(whole)
 	corrupt[len(corrupt)-5]++
 	for name, test := range map[string]struct {

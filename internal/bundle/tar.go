@@ -12,8 +12,8 @@ import (
 	"path"
 )
 
-// MaxTarBytes is the most content, once decompressed, that a tar stream may hold.
-const MaxTarBytes = 64 << 30
+// maxTarBytes is the most content, once decompressed, that a tar stream may hold.
+const maxTarBytes = 64 << 30
 
 // AddTar adds the entries of a tar stream, which may be gzipped. Their contents wait in a temporary file, since they
 // must be named before they are sent.
@@ -71,8 +71,8 @@ func (b *Bundle) addTar(ctx context.Context, r io.Reader) error {
 			*e = *original
 			e.path = header.Name
 		case tar.TypeReg, tar.TypeGNUSparse:
-			if header.Size > MaxTarBytes-spooled {
-				return fmt.Errorf("it holds more than %d GiB; ship a directory instead", MaxTarBytes>>30)
+			if header.Size > maxTarBytes-spooled {
+				return fmt.Errorf("it holds more than %d GiB; ship a directory instead", maxTarBytes>>30)
 			}
 			if _, err := io.Copy(spool, archive); err != nil {
 				return err
