@@ -62,7 +62,7 @@ func printQueues(cmd *cobra.Command, out *output, value any, queues ...*dispatch
 		}
 	}
 	slices.Sort(warnings)
-	if warnAll(cmd, slices.Compact(warnings)); out.structured() {
+	if warn(cmd, slices.Compact(warnings)...); out.structured() {
 		return out.print(cmd.OutOrStdout(), value)
 	}
 	return rows.print(cmd.OutOrStdout())
