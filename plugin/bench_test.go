@@ -57,3 +57,15 @@ func BenchmarkColdPlanWithReclaim(b *testing.B) {
 		b.Error("the gang does not reclaim its 512 GPUs")
 	}
 }
+
+// BenchmarkSnapshotPlan times each later plan, for a host that says that everything has changed, as Volcano does.
+func BenchmarkSnapshotPlan(b *testing.B) {
+	h := fullCluster(b)
+	h.plugin.OnSessionOpen(h)
+	b.ReportAllocs()
+	for b.Loop() {
+		h.now++
+		h.Reset()
+		h.plugin.OnSessionOpen(h)
+	}
+}

@@ -14,6 +14,7 @@ const (
 	maxKinds = 1 << 15
 	// maxRuns is the count of one kind's runs at which all of them are halved, so that old habits fade.
 	maxRuns = 4096
+	fewRuns = 256
 )
 
 // Kind is a set of jobs that are expected to run about as long as each other.
@@ -108,4 +109,10 @@ func (h *History) Overrun(kind Kind) float64 {
 		return user.overrun
 	}
 	return 1
+}
+
+// Few reports whether so few runs are known that each new one matters.
+func (h *History) Few() bool {
+	all := h.runs[everyKind]
+	return all == nil || all.total < fewRuns
 }

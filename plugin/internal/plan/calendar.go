@@ -13,6 +13,7 @@ type calendar struct {
 type ending struct {
 	at, started, review framework.Seconds
 	entry               *entry
+	cohort              *cohort
 }
 
 func (c *calendar) before(i, j int) bool {
@@ -27,7 +28,7 @@ func (c *calendar) put(e *entry) {
 		e.positions[inCalendar] = int32(len(c.endings))
 	}
 	i := int(e.positions[inCalendar]) - 1
-	c.endings[i] = ending{e.end.at, e.started, e.end.review, e}
+	c.endings[i] = ending{e.end.at, e.started, e.end.review, e, e.cohort}
 	if !e.ran {
 		c.endings[i].started = framework.Forever
 	}

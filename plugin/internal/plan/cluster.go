@@ -18,7 +18,6 @@ type cluster struct {
 	tree     *quota.Tree
 	queues   []*queue // in the host's order
 	entries  map[*framework.Job]*entry
-	cohorts  map[history.Kind]*cohort
 	everyone *history.Meter
 	forms    map[*framework.Shape]*form
 	calendar calendar
@@ -80,6 +79,7 @@ func (p *Planner) read(changes framework.Changes) {
 		p.rebuild()
 		return
 	}
+	p.known = nil
 	for _, node := range p.touched {
 		p.fleet.Read(p.fleet.Nodes[node])
 	}
@@ -113,22 +113,23 @@ func (p *Planner) read(changes framework.Changes) {
 
 // rebuild makes the index afresh. What cannot be read from a snapshot is carried over by the jobs' identities.
 func (p *Planner) rebuild() {
-	known := make(map[identity]*entry, len(p.entries))
-	for _, e := range p.entries {
-		known[e.identity] = e
-	}
-	earlier := p.fleet
+	known := p.identities()
+	earlier, entries := p.fleet, p.entries
 	p.history.Idle(p.now)
 
 	nodes, names, jobs := p.ssn.Nodes(), p.ssn.ResourceNames(), p.ssn.Jobs()
+	if clear(entries); entries == nil {
+		entries = make(map[*framework.Job]*entry, len(jobs))
+	}
 	p.cluster = cluster{
 		fleet: place.NewFleet(nodes, names, p.settings.Layout), masks: p.masks, width: names.Len(),
-		entries: make(map[*framework.Job]*entry, len(jobs)), forms: map[*framework.Shape]*form{},
-		cohorts: map[history.Kind]*cohort{}, everyone: p.history.Meter("", "", p.now),
+		calendar: calendar{endings: p.calendar.endings[:0]}, entries: entries, forms: map[*framework.Shape]*form{},
+		everyone: p.history.Meter("", "", p.now),
 		promised: roster{seat: inPromised}, elastic: roster{seat: inElastic}, resting: roster{seat: inResting},
 	}
 	p.line, p.touched, p.scratch.tickets = line{}, p.touched[:0], nil
 	p.masks.Reset(nodes)
+	p.resetCohorts()
 	p.tree = quota.NewTree(p.ssn.Queues(), p.fleet, names, p.ssn.Warn)
 	p.scratch.amount = p.tree.NewAmount()
 	if p.tree.Explicit {
@@ -152,20 +153,36 @@ func (p *Planner) rebuild() {
 		e := known[identify(job)]
 		if e == nil {
 			e = newEntry(job)
+			known[e.identity] = e
 		} else {
-			delete(known, e.identity)
 			*e = entry{job: job, memory: e.memory}
 			e.renumber(renumber)
 		}
-		p.entries[job] = e
+		p.entries[job], e.readIn = e, p.serial
 		if p.file(e) {
 			ended = append(ended, e)
 		}
 	}
-	for _, e := range known {
-		ended = append(ended, e)
+	if len(known) > len(jobs) {
+		for id, e := range known {
+			if e.readIn != p.serial {
+				delete(known, id)
+				e.positions, ended = [rosters]int32{}, append(ended, e)
+			}
+		}
 	}
 	p.learn(ended)
+}
+
+// identities returns the entries by their identities. The map is kept for as long as every session is a rebuild.
+func (p *Planner) identities() map[identity]*entry {
+	if p.known == nil {
+		p.known = make(map[identity]*entry, max(len(p.entries), len(p.ssn.Jobs())))
+		for _, e := range p.entries {
+			p.known[e.identity] = e
+		}
+	}
+	return p.known
 }
 
 // renumbering returns a function that carries seats from one fleet to the next, or gives nil if a node has gone.
@@ -210,41 +227,6 @@ func (p *Planner) readNode(node *framework.Node) {
 		}
 	}
 	p.tree.Lost.Add(*lost, 1)
-}
-
-// learn records how long the jobs ran that have just stopped, in an order that does not depend on the host's, and then
-// estimates the ends of those that have just begun.
-func (p *Planner) learn(ended []*entry) {
-	slices.SortFunc(ended, compareIdentity)
-	for _, e := range ended {
-		if e.ran && !e.evicted {
-			p.record(e)
-		}
-		e.ran, e.evicted, e.borrower = false, false, false
-		e.queue.unsort()
-		p.leaveCohort(e)
-		if p.entries[e.job] == e {
-			p.joinCohort(e)
-		}
-	}
-	p.estimate(p.scratch.begun)
-	p.scratch.entries, p.scratch.begun = ended[:0], p.scratch.begun[:0]
-}
-
-func (p *Planner) record(e *entry) {
-	overrun := p.history.Overrun(e.kind)
-	forgot := p.history.Record(e.kind, p.now-e.started, e.limit)
-	if c := p.cohorts[e.kind]; c != nil {
-		c.current = false
-	}
-	if forgot || overrun != p.history.Overrun(e.kind) {
-		for _, c := range p.cohorts {
-			c.current = c.current && !forgot && c.kind.Queue != e.kind.Queue
-		}
-		for _, q := range p.queues {
-			q.unsort()
-		}
-	}
 }
 
 // empty returns the fleet as it would be with nothing on it.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
-	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/place"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/quota"
 )
@@ -15,16 +14,19 @@ type entry struct {
 	memory
 
 	queue     *queue
-	user      *user
-	cohort    *cohort
 	positions [rosters]int32
 	priority  int32
 	protected bool
+	// readIn is the serial of the last plan that rebuilt the index with it.
+	readIn int
 
 	// uses lists its placed pods, charge sums them, and load weighs them for fair share.
 	uses   []place.Seat
 	charge quota.Amount
 	load   int64
+	// oneUse and dims spare most jobs two allocations.
+	oneUse [1]place.Seat
+	dims   [6]int64
 	// waiting counts its Pending pods.
 	waiting int
 	// form is what it lacks of its minimum, or nil.
@@ -45,8 +47,8 @@ type entry struct {
 // starting again or a placement being made afresh.
 type memory struct {
 	identity
-	kind  history.Kind
-	limit framework.Seconds
+	cohort *cohort
+	limit  framework.Seconds
 
 	// ran is true from the time when it has its minimum, which is started, until it has no pods placed.
 	ran     bool
@@ -110,23 +112,15 @@ func (p *Planner) file(e *entry) (ended bool) {
 	job := e.job
 	e.queue, e.priority, e.protected = p.queues[job.Queue.Index], job.Priority, job.Protected
 	e.form, e.waiting = nil, 0
-	if e.user == nil {
-		e.user = p.userOf(e.queue, cmp.Or(job.User, job.Namespace, "-"))
-	}
-	p.countJob(e, 1)
-	if e.queue.active > 1 {
-		e.queue.unsort()
-	}
 	if job.Shape == nil {
+		p.classify(e, &form{})
+		p.countJob(e, 1)
 		p.calendar.remove(e)
 		return false
 	}
 	whole := p.formOf(job.Shape)
-	if !e.ran && (e.cohort == nil || e.kind.GPUs != whole.gpus || e.kind.MilliCPU != whole.milliCPU || e.limit != job.TimeLimit) {
-		p.leaveCohort(e)
-		e.limit = job.TimeLimit
-		e.kind = history.KindOf(job.Queue.Name, job.User, whole.gpus, whole.milliCPU, job.TimeLimit)
-	}
+	p.classify(e, whole)
+	p.countJob(e, 1)
 
 	done, first := p.readTasks(e)
 	placed := len(e.uses) > 0
@@ -147,7 +141,6 @@ func (p *Planner) file(e *entry) (ended bool) {
 	if short := placed && done == 0 && e.form != nil; short != e.short {
 		e.short, e.shortSince = short, p.now
 	}
-	defer p.joinCohort(e)
 	if e.form == nil {
 		e.promise, e.hold, e.tries = promise{}, nil, 0
 		if placed && !e.ran {
@@ -159,6 +152,7 @@ func (p *Planner) file(e *entry) (ended bool) {
 	} else {
 		p.enlist(e)
 	}
+	p.countRun(e)
 	switch {
 	case !placed:
 		p.calendar.remove(e)
@@ -174,6 +168,9 @@ func (p *Planner) file(e *entry) (ended bool) {
 // readTasks counts the job's pods. It returns how many have succeeded, and when the oldest placed one began.
 func (p *Planner) readTasks(e *entry) (done int, first framework.Seconds) {
 	first = p.now
+	if e.uses == nil {
+		e.uses = e.oneUse[:0]
+	}
 	for _, task := range e.job.Tasks {
 		switch {
 		case task.Status.Placed() && task.Node != nil:
@@ -195,7 +192,7 @@ func (p *Planner) readTasks(e *entry) (done int, first framework.Seconds) {
 // occupy charges the job's placed pods.
 func (p *Planner) occupy(e *entry) {
 	if e.charge == nil {
-		e.charge = p.tree.NewAmount()
+		e.charge = append(e.dims[:0], p.scratch.amount...)
 	}
 	p.sum(e.charge, e.uses)
 	e.load = 0
@@ -210,7 +207,7 @@ func (p *Planner) account(e *entry, sign int64) {
 	q := e.queue
 	p.tree.Charge(q.account, e.charge, e.protected, sign)
 	q.meter.Add(sign*e.load, p.now)
-	e.user.meter.Add(sign*e.load, p.now)
+	e.cohort.user.meter.Add(sign*e.load, p.now)
 	p.everyone.Add(sign*e.load, p.now)
 	q.countRunning(e.priority, int(sign))
 }
@@ -245,9 +242,6 @@ func (p *Planner) delist(e *entry) {
 
 // unfile takes the job out of the indexes, by what was read of it before.
 func (p *Planner) unfile(e *entry) {
-	if e.queue.active > 1 {
-		e.queue.unsort()
-	}
 	p.countJob(e, -1)
 	if e.queue.running.remove(e) {
 		p.account(e, -1)

@@ -11,19 +11,6 @@ var outliving = 0.25
 // reviewsPerAge spaces a running job's estimates: the next is made when it has aged by this part.
 const reviewsPerAge = 16
 
-// cohort is the present jobs of one kind, and how long such jobs run.
-type cohort struct {
-	kind    history.Kind
-	jobs    int
-	running roster
-	// curve is current if it was made in this step, and no job of the kind has started or ended since.
-	curve   history.Curve
-	step    framework.Seconds
-	current bool
-	// edition counts the curves that have been made.
-	edition int
-}
-
 // estimate is when a running job should end.
 type estimate struct {
 	at framework.Seconds
@@ -33,72 +20,42 @@ type estimate struct {
 	declared bool
 }
 
-func (p *Planner) joinCohort(e *entry) {
-	if e.cohort == nil {
-		if e.cohort = p.cohorts[e.kind]; e.cohort == nil {
-			e.cohort = &cohort{kind: e.kind, running: roster{seat: inCohort}}
-			p.cohorts[e.kind] = e.cohort
-		}
-		e.cohort.jobs++
-	}
-	if running := e.positions[inCohort] != 0; e.ran && !running {
-		e.cohort.running.add(e)
-		if e.started < p.step {
-			e.cohort.current = false
-			e.queue.unsort()
-		}
-	}
-}
-
-func (p *Planner) leaveCohort(e *entry) {
-	c := e.cohort
-	if c == nil {
-		return
-	}
-	if c.running.remove(e) {
-		c.current = false
-	}
-	if c.jobs--; c.jobs == 0 && len(p.cohorts) > idleCohorts {
-		delete(p.cohorts, c.kind)
-	}
-	e.cohort = nil
-}
-
-// idleCohorts is how many cohorts there may be before those with no jobs are dropped.
-const idleCohorts = 1 << 14
-
-// beginStep makes the curve that every kind falls back on, and renews the estimates that are due. It runs once a step,
-// before the step's first changes are read, so that nothing depends on when the host runs its sessions.
+// beginStep ages the running jobs, and renews the estimates that are due. It runs once a step, before the step's first
+// changes are read, so that nothing depends on when the host runs its sessions.
 func (p *Planner) beginStep() {
-	if p.surveyed && p.surveyedAt == p.step {
+	if p.begun && p.begunAt == p.step {
 		return
 	}
-	var ages history.Ages
+	// The cluster's curve changes slowly once it rests on many runs, and every rank rests on it.
+	if !p.begun || p.history.Few() || p.step/surveyEvery != p.begunAt/surveyEvery {
+		p.surveyRuns()
+	}
+	p.begun, p.begunAt = true, p.step
 	due := p.scratch.entries[:0]
 	for i := range p.calendar.endings {
 		ending := &p.calendar.endings[i]
-		if ending.started < framework.Forever {
-			ages.Add(p.step - ending.started)
-		}
-		if ending.review <= p.step {
+		if ending.cohort.outdate(); ending.review <= p.step {
 			due = append(due, ending.entry)
 		}
 	}
-	p.history.ClusterCurve(&p.anyJob, &ages)
-	p.surveyed, p.surveyedAt, p.scratch.entries = true, p.step, due
+	p.scratch.entries = due
 	p.estimate(due)
 }
 
-func (p *Planner) curveOf(c *cohort) *history.Curve {
-	if !c.current || c.step != p.step {
-		var ages history.Ages
-		for _, e := range c.running.entries {
-			ages.Add(p.step - e.started)
+const surveyEvery = 2 * framework.Hour
+
+// surveyRuns makes the curve that every kind falls back on.
+func (p *Planner) surveyRuns() {
+	var ages history.Ages
+	for i := range p.calendar.endings {
+		if started := p.calendar.endings[i].started; started < framework.Forever {
+			ages.Add(p.step - started)
 		}
-		p.history.Curve(&c.curve, c.kind, &ages, &p.anyJob)
-		c.current, c.step, c.edition = true, p.step, c.edition+1
 	}
-	return &c.curve
+	p.history.ClusterCurve(&p.anyJob, &ages)
+	for _, c := range p.cohorts {
+		c.outdate()
+	}
 }
 
 // believed returns the job's time limit, stretched by how far its user has lately overrun, or Forever if it has none.
@@ -106,7 +63,7 @@ func (p *Planner) believed(e *entry) framework.Seconds {
 	if e.limit <= 0 {
 		return framework.Forever
 	}
-	return framework.Seconds(float64(e.limit) * p.history.Overrun(e.kind))
+	return framework.Seconds(float64(e.limit) * p.history.Overrun(e.cohort.kind))
 }
 
 // estimate enters the jobs in the calendar afresh.

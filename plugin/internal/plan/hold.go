@@ -115,7 +115,7 @@ func (p *Planner) putOffHold(e *entry, length framework.Seconds) {
 
 // reconsider asks for another plan, because this one has changed what the job's turn depends on.
 func (p *Planner) reconsider(e *entry) {
-	p.rerank(e)
+	e.class.rerank()
 	p.wakeAt(p.now + 1)
 }
 
@@ -123,7 +123,10 @@ func (p *Planner) reconsider(e *entry) {
 func (p *Planner) dropLostHolds() {
 	for _, h := range p.scratch.before {
 		if e := h.entry; h.serial != p.serial && e.hold == h {
-			e.hold = nil
+			if e.hold = nil; e.overdue {
+				e.overdue = false
+				p.reconsider(e)
+			}
 		}
 	}
 }

@@ -35,14 +35,16 @@ func (p *Planner) mightBorrow(ln *lane, c *class) bool {
 // lends reports whether the class's first job may use the hold's room: it must end in time, or is expected to delay the
 // held job so little that this costs less than its class's waiting.
 func (p *Planner) lends(h *hold, c *class) bool {
-	e := c.head()
-	limit := p.believed(e)
-	if p.now+limit <= h.lendUntil {
+	if p.now+c.limit <= h.lendUntil {
 		return true
 	}
-	left, curve := max(0, h.lendUntil-p.step), p.curveOf(e.cohort)
-	delay := curve.MeanUpTo(min(limit, left+2*framework.Day)) - curve.MeanUpTo(min(limit, left))
-	return delay <= lendPart*float64(left)*math.Pow(c.weight/p.weightOf(h.entry), lendPow)
+	if c.terms != h.terms {
+		left, curve := max(0, h.lendUntil-p.step), p.curveOf(c.cohort)
+		delay := curve.MeanUpTo(min(c.limit, left+2*framework.Day)) - curve.MeanUpTo(min(c.limit, left))
+		gain := float64(len(c.jobs)) * p.urgency(c.lane.form, c.submitted) / p.urgency(h.entry.form, h.entry.job.Submitted)
+		c.terms, c.lent = h.terms, delay <= lendPart*float64(left)*math.Pow(gain, lendPow)
+	}
+	return c.lent
 }
 
 // borrow starts the job on held room: because it should end in time, because the hold must yield to what its queue is

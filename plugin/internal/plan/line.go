@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
-	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/place"
 )
 
@@ -23,8 +22,9 @@ type lane struct {
 	sorted   bool
 	// shuffled is true if it must be sorted again even if no class's prospect has changed.
 	shuffled bool
-	// firstDue is when the first of its classes is due a hold.
-	firstDue framework.Seconds
+	// firstDue is when the first of its classes is due a hold, and eldest when the first of its jobs was submitted.
+	firstDue, eldest framework.Seconds
+	anyStarved       bool
 	// refusedBy has the terms of holds that lend to none of its classes, as long as it stays sorted.
 	refusedBy [4]int
 	// never is true if its jobs could not start even on the empty cluster.
@@ -46,19 +46,16 @@ type class struct {
 	jobs     []*entry
 	unsorted bool
 	prospect
-	ranked ranking
-}
-
-// ranking is what a prospect was worked out from.
-type ranking struct {
-	head          *entry
-	jobs, edition int
-	starved       bool
+	// ranked is false once something that its prospect rests on has changed.
+	ranked bool
+	// lent is the answer of the hold with these terms.
+	lent  bool
+	terms int
 }
 
 type classKey struct {
-	lane *lane
-	kind history.Kind
+	lane   *lane
+	cohort *cohort
 	// alone is set for a job that has pods, since the host may treat it like no other.
 	alone *entry
 }
@@ -73,14 +70,14 @@ func (l *line) add(p *Planner, e *entry) {
 		ln = &lane{laneKey: inLane, never: p.hopeless(e)}
 		l.lanes[inLane] = ln
 	}
-	inClass := classKey{lane: ln, kind: e.kind}
+	inClass := classKey{lane: ln, cohort: e.cohort}
 	if e.waiting > 0 {
 		inClass.alone = e
 	}
 	c := l.classes[inClass]
 	if c == nil {
 		c = &class{classKey: inClass}
-		l.classes[inClass] = c
+		l.classes[inClass], e.cohort.classes = c, append(e.cohort.classes, c)
 	}
 	if len(c.jobs) == 0 {
 		if len(ln.classes) == 0 {
@@ -90,13 +87,14 @@ func (l *line) add(p *Planner, e *entry) {
 	} else if compareAge(e, c.jobs[len(c.jobs)-1]) < 0 {
 		c.unsorted = true
 	}
-	ln.sorted = false
+	c.rerank()
 	c.jobs, e.class = append(c.jobs, e), c
 }
 
 func (l *line) remove(e *entry) {
 	c, ln := e.class, e.class.lane
-	e.class, ln.sorted = nil, false
+	e.class = nil
+	c.rerank()
 	if c.head() == e {
 		c.jobs[0], c.jobs = nil, c.jobs[1:]
 	} else {
@@ -107,7 +105,7 @@ func (l *line) remove(e *entry) {
 		return
 	}
 	delete(l.classes, c.classKey)
-	ln.shuffled = true
+	ln.shuffled, c.cohort.classes = true, without(c.cohort.classes, c)
 	if ln.classes = without(ln.classes, c); len(ln.classes) == 0 {
 		ln.queue.lanes = without(ln.queue.lanes, ln)
 		if e.form != ln.form || len(e.job.Tasks) > 0 {
@@ -130,7 +128,11 @@ func (c *class) head() *entry {
 	return c.jobs[0]
 }
 
+// unsort notes that the queue's users may have changed places.
 func (q *queue) unsort() {
+	if q.active < 2 {
+		return
+	}
 	for _, ln := range q.lanes {
 		ln.sorted = false
 	}
@@ -142,36 +144,36 @@ func (p *Planner) hopeless(e *entry) bool {
 		!p.unplanned(e.form) && e.form.growable < 0 && p.onEmpty(e.form) == place.NoRoom
 }
 
-// rerank notes that what the job's turn depends on has changed.
-func (p *Planner) rerank(e *entry) {
-	if e.class != nil {
-		e.class.ranked, e.class.lane.sorted = ranking{}, false
+// rerank notes that what the class's turn depends on has changed. The class may be nil.
+func (c *class) rerank() {
+	if c != nil {
+		c.ranked, c.lane.sorted = false, false
 	}
 }
 
 // sortLane brings the lane's prospects and order up to date. Classes that this plan has tried stay at the front.
 func (p *Planner) sortLane(ln *lane) {
-	if ln.sorted && ln.sortedAt == p.step {
+	shared := ln.queue.active > 1 || ln.anyStarved
+	if ln.sorted && (!shared || ln.sortedAt == p.step) {
 		return
 	}
 	rest, changed := ln.classes[ln.tried:], ln.shuffled
 	for _, c := range rest {
-		e := c.head()
-		p.curveOf(e.cohort)
-		if now := (ranking{e, len(c.jobs), e.cohort.edition, p.userUse(e.queue, e.user) < userUnder}); now != c.ranked {
-			c.ranked, c.prospect, changed = now, p.prospectOf(c, now.starved), true
+		if starved := shared && p.userUse(ln.queue, c.cohort.user) < userUnder; !c.ranked || starved != c.starved {
+			c.ranked, c.terms, c.prospect, changed = true, 0, p.prospectOf(c, starved), true
 		}
 	}
 	ln.sorted, ln.sortedAt, ln.shuffled = ln.tried == 0, p.step, ln.tried > 0
-	if !changed {
+	if !changed || len(rest) == 0 {
 		return
 	}
 	slices.SortFunc(rest, compareInQueue)
 	best := framework.Forever
-	ln.firstDue, ln.refusedBy = framework.Forever, [len(ln.refusedBy)]int{}
+	ln.firstDue, ln.eldest, ln.refusedBy = framework.Forever, framework.Forever, [len(ln.refusedBy)]int{}
+	ln.anyStarved = ln.tried > 0 || rest[0].starved
 	for _, c := range slices.Backward(rest) {
 		best, ln.firstDue = min(best, c.rank), min(ln.firstDue, c.due)
-		c.bestRank = best
+		c.bestRank, ln.eldest = best, min(ln.eldest, c.submitted)
 	}
 }
 
@@ -219,13 +221,12 @@ func (p *Planner) serve(c *class) {
 	ln.queue.offer = nil
 	if p.start(e) {
 		p.delist(e)
-		if p.sortLane(ln); ln.queue.active > 1 {
-			ln.queue.unsort()
-			for _, other := range ln.queue.lanes {
-				p.sortLane(other)
-			}
-			ln.queue.unsort()
+		// What the job has just been given counts against its user, until the next plan.
+		ln.queue.unsort()
+		for _, other := range ln.queue.lanes {
+			p.sortLane(other)
 		}
+		ln.queue.unsort()
 		return
 	}
 	if p.mayHold(ln, c.due) {

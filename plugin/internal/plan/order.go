@@ -47,9 +47,8 @@ type prospect struct {
 	rank, bestRank framework.Seconds
 	// due is when its first job may have a hold.
 	due framework.Seconds
-	// weight is what its waiting costs.
-	weight float64
-	guess  float64
+	// submitted and limit are those of its first job.
+	submitted, limit framework.Seconds
 }
 
 // prospectOf ranks a class by when its first job was submitted, put back by a time that grows with its expected run
@@ -58,23 +57,23 @@ type prospect struct {
 func (p *Planner) prospectOf(c *class, starved bool) prospect {
 	e := c.head()
 	jobs := float64(len(c.jobs))
-	guess := p.curveOf(e.cohort).MeanUpTo(min(horizon, p.believed(e)))
+	limit := p.believed(e)
+	guess := p.curveOf(e.cohort).MeanUpTo(min(horizon, limit))
 	delay := min(longestDelay, patience*guess/math.Pow(jobs, burstPower)) / math.Pow(e.form.size(), sizePower)
 	return prospect{
 		overdue: e.overdue, starved: starved,
-		rank:   e.job.Submitted + framework.Seconds(delay),
-		due:    max(history.StepOf(e.job.Submitted+p.settings.HoldAfter), e.holdAfter),
-		guess:  guess,
-		weight: jobs * p.weightOf(e),
+		rank:      e.job.Submitted + framework.Seconds(delay),
+		due:       max(history.StepOf(e.job.Submitted+p.settings.HoldAfter), e.holdAfter),
+		submitted: e.job.Submitted, limit: limit,
 	}
 }
 
 // size is the form's load in GPUs, and at least one.
 func (f *form) size() float64 { return max(1, float64(f.load)/gpuLoad) }
 
-// weightOf grows with the job's size and with its wait.
-func (p *Planner) weightOf(e *entry) float64 {
-	return e.form.size() * float64(max(0, p.step-e.job.Submitted)+framework.Hour)
+// urgency is what a job's waiting costs. It grows with its size and with its wait.
+func (p *Planner) urgency(f *form, submitted framework.Seconds) float64 {
+	return f.size() * float64(max(0, p.step-submitted)+framework.Hour)
 }
 
 // trueFirst orders two flags that differ.
@@ -134,7 +133,7 @@ func (p *Planner) giveWay(best *queue, queues []*queue) *queue {
 	}
 	next := best
 	for _, q := range queues {
-		if (useLeast == 0 || p.chanceOf(q.offer.lane.form).fit) && float64(q.offer.lane.form.load) >= likeSize*float64(e.form.load) && float64(q.offer.lane.form.load) <= likeMax*float64(e.form.load) && q.offer.guess <= likeRatio*best.offer.guess && p.compareStandings(q, best) == 0 && p.withinShare(q) &&
+		if (useLeast == 0 || p.chanceOf(q.offer.lane.form).fit) && float64(q.offer.lane.form.load) >= likeSize*float64(e.form.load) && float64(q.offer.lane.form.load) <= likeMax*float64(e.form.load) && p.compareStandings(q, best) == 0 && p.withinShare(q) &&
 			(next == best || q.standing.use < next.standing.use) {
 			next = q
 		}

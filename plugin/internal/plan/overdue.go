@@ -27,18 +27,28 @@ func (p *Planner) findOverdue() {
 	}
 	p.overdueAt = p.step
 	var taken []int // pools that have an overdue job
-	waited := p.scratch.entries[:0]
-	for _, c := range p.line.classes {
-		e := c.head()
-		if e.overdue && (e.hold == nil || e.hold.start-p.step > 2*framework.Seconds(drainMin)) {
-			e.overdue = false
-			p.rerank(e)
-		}
-		if e.overdue {
+	for _, h := range p.scratch.before {
+		if e := h.entry; e.overdue && e.class != nil && h.start-p.step <= 2*framework.Seconds(drainMin) {
 			taken = append(taken, e.form.pools...)
-		} else if float64(e.form.load) >= minLoad && !c.lane.never && e.form.shape.Unplannable == "" && max(e.holdAfter, e.probeAfter) <= p.now &&
-			p.step-e.job.Submitted >= max(framework.Seconds(overdueAfter), p.settings.HoldAfter) {
-			waited = append(waited, e)
+		} else if e.overdue {
+			e.overdue = false
+			e.class.rerank()
+		}
+	}
+	waited, since := p.scratch.entries[:0], p.step-max(framework.Seconds(overdueAfter), p.settings.HoldAfter)
+	for _, q := range p.queues {
+		for _, ln := range q.lanes {
+			if ln.never || ln.form.shape.Unplannable != "" {
+				continue
+			}
+			ln.tried = 0
+			if p.sortLane(ln); ln.eldest > since {
+				continue
+			}
+			e := ln.classes[slices.IndexFunc(ln.classes, func(c *class) bool { return c.submitted == ln.eldest })].head()
+			if !e.overdue && max(e.holdAfter, e.probeAfter) <= p.now {
+				waited = append(waited, e)
+			}
 		}
 	}
 	p.scratch.entries = waited
@@ -50,7 +60,7 @@ func (p *Planner) findOverdue() {
 		if probe := (hold{entry: e, by: p.step + framework.Seconds(drainMin)}); p.forecast(&probe) && probe.overtaken {
 			e.overdue, e.overdueAt = true, p.now
 			taken = append(taken, e.form.pools...)
-			p.rerank(e)
+			e.class.rerank()
 			continue
 		}
 		// Like jobs would fare the same.

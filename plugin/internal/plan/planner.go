@@ -28,13 +28,15 @@ type Planner struct {
 	version int
 
 	cluster
-	line line
+	line    line
+	known   map[identity]*entry
+	cohorts map[history.Kind]*cohort
 	// overdueAt is the step in which an overdue job was last looked for.
 	overdueAt framework.Seconds
-	// anyJob is how long jobs run on this cluster, as of the step surveyedAt.
-	anyJob     history.Curve
-	surveyed   bool
-	surveyedAt framework.Seconds
+	// anyJob is how long jobs run on this cluster, and begunAt the last step that was begun.
+	anyJob  history.Curve
+	begun   bool
+	begunAt framework.Seconds
 	// terms counts the forecasts that have changed what a hold lends.
 	terms     int
 	evictions evictionLog

@@ -42,18 +42,20 @@ func (p *Planner) userOf(q *queue, name string) *user {
 // countJob notes that the job has come, or with -1 gone.
 func (p *Planner) countJob(e *entry, change int) {
 	p.tree.Count(e.queue.account, change)
-	if e.user.jobs == 0 || e.user.jobs+change == 0 {
+	e.queue.unsort()
+	if e.cohort.user.jobs == 0 || e.cohort.user.jobs+change == 0 {
 		e.queue.active += change
 	}
-	e.user.jobs += change
+	e.cohort.user.jobs += change
+	e.queue.unsort()
 }
 
 // notePlanned counts load that this plan gives the job towards its queue's and its user's use.
 func (p *Planner) notePlanned(e *entry, load int64) {
-	if e.user.serial != p.serial {
-		e.user.serial, e.user.planned = p.serial, 0
+	if e.cohort.user.serial != p.serial {
+		e.cohort.user.serial, e.cohort.user.planned = p.serial, 0
 	}
-	e.user.planned += load
+	e.cohort.user.planned += load
 	e.queue.planned += load
 	e.queue.standing.serial = 0
 }
