@@ -14,6 +14,8 @@ linters:
           files: ["${base-path}/plugin/**"]
           deny:
             - {pkg: github.com/gpuqueue/gpuqueue/dispatch, desc: the plugin does not use dispatch}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/standin, desc: it imports dispatch}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/testcluster, desc: it imports dispatch}
         plugin-code:
           files: ["${base-path}/plugin/**", "!$test"]
           deny:
@@ -25,11 +27,29 @@ linters:
           files: ["${base-path}/dispatch/**", "${base-path}/cmd/dispatch/**", "!$test"]
           deny:
             - {pkg: github.com/gpuqueue/gpuqueue/plugin, desc: a launcher links no scheduler}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/hooks, desc: it imports the plugin}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/host, desc: it imports the plugin}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/shape, desc: it imports the plugin}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/units, desc: it imports the plugin}
             - {pkg: github.com/gpuqueue/gpuqueue/sim, desc: a launcher links no simulator}
         shared:
           files: ["${base-path}/internal/**", "!$test"]
           deny:
             - {pkg: github.com/gpuqueue/gpuqueue/sim, desc: shared packages sit below the simulator}
+        shared-with-dispatch:
+          files: ["${base-path}/internal/**", "!${base-path}/internal/{hooks,host,shape,units}/**", "!$test"]
+          deny:
+            - {pkg: github.com/gpuqueue/gpuqueue/plugin, desc: dispatch would link the plugin}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/hooks, desc: dispatch would link the plugin}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/host, desc: dispatch would link the plugin}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/shape, desc: dispatch would link the plugin}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/units, desc: dispatch would link the plugin}
+        shared-with-plugin:
+          files: ["${base-path}/internal/**", "!${base-path}/internal/{standin,testcluster}/**", "!$test"]
+          deny:
+            - {pkg: github.com/gpuqueue/gpuqueue/dispatch, desc: the plugin would link dispatch}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/standin, desc: the plugin would link dispatch}
+            - {pkg: github.com/gpuqueue/gpuqueue/internal/testcluster, desc: the plugin would link dispatch}
   exclusions:
     presets: [std-error-handling]
 formatters:
