@@ -17,7 +17,7 @@ func Gang(job *vcbatch.Job) podset.Gang {
 	gang := podset.Gang{MinAvailable: minAvailable(&job.Spec), Sets: make([]podset.Set, len(job.Spec.Tasks))}
 	for i := range job.Spec.Tasks {
 		task := &job.Spec.Tasks[i]
-		set := podset.NewSet(taskName(task, i), task.Replicas, taskMinimum(task), &task.Template.Spec)
+		set := podset.NewSet(taskName(task, i), task.Replicas, taskMinimum(task), task.Template.Labels, &task.Template.Spec)
 		set.PriorityClass = cmp.Or(set.PriorityClass, job.Spec.PriorityClassName)
 		gang.Sets[i] = set
 	}

@@ -22,13 +22,12 @@ type Set struct {
 	Tolerations  []corev1.Toleration  `json:"tolerations,omitempty"`
 	// PriorityClass is the pods' own class, or empty.
 	PriorityClass string `json:"priorityClass,omitempty"`
-	// Claims is true if the pods use DRA claims, which Requests cannot express.
-	Claims bool `json:"claims,omitempty"`
+	Rules
 }
 
-// NewSet describes replicas pods of one spec, of which the gang needs minimum. The set shares the spec's selector,
-// affinity and tolerations.
-func NewSet(name string, replicas, minimum int32, spec *corev1.PodSpec) Set {
+// NewSet describes replicas pods with one spec and set of labels, of which the gang needs minimum. The set shares
+// the spec's selector, affinity and tolerations.
+func NewSet(name string, replicas, minimum int32, labels map[string]string, spec *corev1.PodSpec) Set {
 	set := Set{
 		Name:          name,
 		Replicas:      replicas,
@@ -37,7 +36,7 @@ func NewSet(name string, replicas, minimum int32, spec *corev1.PodSpec) Set {
 		NodeSelector:  spec.NodeSelector,
 		Tolerations:   spec.Tolerations,
 		PriorityClass: spec.PriorityClassName,
-		Claims:        len(spec.ResourceClaims) > 0,
+		Rules:         rulesOf(labels, spec),
 	}
 	if spec.Affinity != nil {
 		set.NodeAffinity = spec.Affinity.NodeAffinity

@@ -1,6 +1,7 @@
 package podset
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -63,13 +64,40 @@ const storedShape = `{"version":1,"minAvailable":2,"sets":[{"name":"worker","rep
 func TestShape(t *testing.T) {
 	spec := parse[corev1.PodSpec](t, `{priorityClassName: high, nodeSelector: {zone: a}, tolerations: [{key: gpu, operator: Exists}],
   containers: [{resources: {limits: {memory: 64Gi, nvidia.com/gpu: 8}}}]}`)
-	gang := Gang{MinAvailable: 2, Sets: []Set{NewSet("worker", 4, 2, &spec)}}
+	gang := Gang{MinAvailable: 2, Sets: []Set{NewSet("worker", 4, 2, nil, &spec)}}
 	if text, err := gang.Encode(); text != storedShape {
 		t.Errorf("got %s, %v", text, err)
 	}
 	got, err := Decode(strings.Replace(storedShape, `"min"`, `"newField":1,"min"`, 1))
 	if diff := cmp.Diff(gang, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+func TestRulesSurviveTheAnnotation(t *testing.T) {
+	const (
+		avoid  = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: %s, labelSelector: {matchLabels: {app: %s}}}]}}"
+		spread = "topologySpreadConstraints: [{whenUnsatisfiable: %s, labelSelector: {matchLabels: {app: self}}}]"
+	)
+	for text, want := range map[string]Rules{
+		"resourceClaims: [{name: gpu}]":                                    {Claims: true},
+		"containers: [{resources: {limits: {volcano.sh/vgpu-number: 1}}}]": {SharedGPUs: true},
+		"containers: [{ports: [{containerPort: 1}]}]":                      {},
+		"hostNetwork: true, containers: [{ports: [{containerPort: 1}]}]":   {OnePerNode: true},
+		fmt.Sprintf(avoid, corev1.LabelHostname, "self"):                   {OnePerNode: true},
+		fmt.Sprintf(avoid, "zone", "self"):                                 {OnePerNode: true, PodTopology: true},
+		fmt.Sprintf(avoid, "zone", "other"):                                {},
+		fmt.Sprintf(spread, "DoNotSchedule"):                               {PodTopology: true},
+		fmt.Sprintf(spread, "ScheduleAnyway"):                              {},
+	} {
+		spec := parse[corev1.PodSpec](t, "{"+text+"}")
+		shape, err := Gang{Sets: []Set{NewSet("worker", 2, 2, map[string]string{"app": "self"}, &spec)}}.Encode()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Decode(shape); err != nil || got.Sets[0].Rules != want {
+			t.Errorf("%s gives %s, %v; want %+v", text, shape, err, want)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@
 package shape
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -30,9 +31,7 @@ func (t *Table) Of(gang podset.Gang, classes map[string]int32) *framework.Shape 
 	shape := &framework.Shape{MinAvailable: int(gang.MinAvailable)}
 	for _, set := range gang.Sets {
 		shape.Roles = append(shape.Roles, t.Role(set, classes[set.PriorityClass]))
-		if set.Claims {
-			shape.Unplannable = "DRA claims"
-		}
+		shape.Unplannable = cmp.Or(shape.Unplannable, set.Unplannable(shape.MinAvailable))
 	}
 	return t.Intern(shape)
 }
@@ -44,7 +43,7 @@ func (t *Table) Role(set podset.Set, priority int32) *framework.Role {
 	constraints := framework.NewConstraints(set.NodeSelector, set.NodeAffinity, set.Tolerations)
 	return &framework.Role{
 		Name: set.Name, Replicas: int(set.Replicas), Min: int(set.Min), Priority: priority,
-		Request: request, Constraints: keep(t.constraints, constraints.Key(), constraints),
+		Request: request, Constraints: keep(t.constraints, constraints.Key(), constraints), OnePerNode: set.OnePerNode,
 	}
 }
 

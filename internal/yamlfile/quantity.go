@@ -19,9 +19,6 @@ var looseBytes = regexp.MustCompile(`(?i)^([\d.]+) ?([kmgtp])i?b?$`)
 // ParseQuantity reads an amount of a resource. Its error says how to write one.
 func ParseQuantity(text string) (resource.Quantity, error) {
 	quantity, err := podset.ParseQuantity(text)
-	if err == nil && !strings.ContainsAny(text, "0123456789") { // Kubernetes reads a bare unit as zero
-		return resource.Quantity{}, fmt.Errorf("%s is not a quantity; it needs a number", suggest.Quote(text))
-	}
 	if parts := looseBytes.FindStringSubmatch(text); err != nil && parts != nil {
 		if meant := parts[1] + strings.ToUpper(parts[2]) + "i"; meant != text {
 			err = fmt.Errorf("%s is not a quantity; did you mean %s?", suggest.Quote(text), suggest.Quote(meant))

@@ -22,7 +22,7 @@ const maxNewResources = 16
 // declaredRole is a role that is known from a template or an annotation rather than from its pods.
 type declaredRole struct {
 	framework.Role
-	set podset.Set
+	rules podset.Rules
 }
 
 // declaredRoles returns the roles of the owning Job or, failing that, of the shape annotation.
@@ -46,7 +46,7 @@ func (v *conversion) declaredRoles(group *Group, facts *groupFacts) []declaredRo
 			priority = class.Value
 		}
 		set.Tolerations = append(slices.Clip(set.Tolerations), extendedTolerations(set.Requests)...)
-		roles = append(roles, declaredRole{*v.shapes.Role(set, priority), set})
+		roles = append(roles, declaredRole{*v.shapes.Role(set, priority), set.Rules})
 	}
 	return roles
 }

@@ -27,7 +27,8 @@ const (
 type podFacts struct {
 	object *corev1.Pod
 	// role describes this pod alone. It is in no shape.
-	role *framework.Role
+	role  *framework.Role
+	rules podset.Rules
 	// volumes lists the claims of a waiting pod that may have its own, and so its own choice of nodes.
 	volumes string
 	// index is the number that the job controller gave it, or -1.
@@ -50,9 +51,11 @@ func (v *conversion) readPod(pod Pod) *podFacts {
 	*slot = nil // so that a panic below does not leave old facts under the new version
 	name := cmp.Or(annotation.Role(&object.ObjectMeta), plainRole)
 	priority := numberOr(object.Annotations[taskPriorityKey], ptr.Deref(object.Spec.Priority, 0))
+	set := podset.NewSet(name, 1, 0, object.Labels, &object.Spec)
 	facts := &podFacts{
 		object:  object,
-		role:    v.shapes.Role(podset.NewSet(name, 1, 0, &object.Spec), priority),
+		role:    v.shapes.Role(set, priority),
+		rules:   set.Rules,
 		index:   numberOr(object.Annotations[vcbatch.TaskIndex], -1),
 		started: startOf(object),
 	}

@@ -59,9 +59,8 @@ func (v *conversion) readShape(group *Group, facts *groupFacts) {
 		}
 		shape.Roles = append(shape.Roles, &role)
 	}
-	shape.Unplannable, facts.apart = unplannable(spec, facts, shape, declared)
-	for _, role := range facts.apart {
-		role.OnePerNode = true
+	if shape.Unplannable = unplannable(spec, facts.members, declared); shape.Unplannable == "" {
+		facts.apart = slices.DeleteFunc(slices.Clone(shape.Roles), func(role *framework.Role) bool { return !role.OnePerNode })
 	}
 	facts.job.Shape = v.shapes.Intern(shape)
 }

@@ -111,6 +111,12 @@ func TestShape(t *testing.T) {
 				}}}
 			}
 		}, "1 of pod 1x1, pod.2 1x1", ""},
+		"the annotation can keep a role's pods apart": {3, func(_ *world, g *Group) {
+			g.Object.Annotations[annotation.Shape] = strings.Replace(mpiShape, `"replicas":2`, `"replicas":2,"onePerNode":true`, 1)
+		}, "3 of launcher 1x0, worker 2x8 apart", ""},
+		"or leave the job to the host": {3, func(_ *world, g *Group) {
+			g.Object.Annotations[annotation.Shape] = strings.Replace(mpiShape, `"replicas":2`, `"replicas":2,"podTopology":true`, 1)
+		}, "3 of launcher 1x0, worker 2x8, affinity or spread among its own pods", ""},
 		"network topology": {1, func(w *world, g *Group) {
 			w.own(g, 1, 8)
 			g.Object.Spec.NetworkTopology = &scheduling.NetworkTopologySpec{}
@@ -137,7 +143,7 @@ func TestShape(t *testing.T) {
 		"anti-affinity by zone within the gang is for the host": {2, func(_ *world, g *Group) {
 			avoiding(g.pod("worker", 1, pending), "self", corev1.LabelTopologyZone)
 			avoiding(g.pod("worker", 1, pending), "self", corev1.LabelTopologyZone)
-		}, "2 of worker 2x1, " + podTopology, ""},
+		}, "2 of worker 2x1 apart, affinity or spread among its own pods", ""},
 		"two roles with one port could collide": {2, func(_ *world, g *Group) {
 			withPort(g.pod("leader", 4, pending))
 			withPort(g.pod("worker", 4, pending))

@@ -78,6 +78,12 @@ func volcanoEviction(job *vcbatch.Job) (Eviction, *int) {
 // TimeOf returns a number of seconds, held within what a scenario allows.
 func TimeOf(seconds int64) Time { return Time(min(max(0, seconds), int64(units.MaxTime))) }
 
+// The features of which a manifest keeps a part: that a role's pods do not share a node.
+const (
+	hostPorts    = "host ports"
+	antiAffinity = "podAntiAffinity"
+)
+
 // Unmodelled names what a job uses that bears on its scheduling, and that the simulator does not model.
 func Unmodelled(job *vcbatch.Job) (features []string) {
 	note := func(used bool, feature string) {
@@ -92,12 +98,12 @@ func Unmodelled(job *vcbatch.Job) (features []string) {
 		note(task.DependsOn != nil, "dependsOn")
 		note(task.PartitionPolicy != nil, "partitionPolicy")
 		note(affinity.PodAffinity != nil, "podAffinity")
-		note(affinity.PodAntiAffinity != nil, "podAntiAffinity")
+		note(affinity.PodAntiAffinity != nil, antiAffinity)
 		note(len(pod.TopologySpreadConstraints) > 0, "topologySpreadConstraints")
 		note(len(pod.ResourceClaims) > 0, "resourceClaims")
 		note(len(pod.SchedulingGates) > 0, "schedulingGates")
 		for _, container := range pod.Containers {
-			note(slices.ContainsFunc(container.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 || pod.HostNetwork }), "host ports")
+			note(slices.ContainsFunc(container.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 || pod.HostNetwork }), hostPorts)
 		}
 	}
 	return features

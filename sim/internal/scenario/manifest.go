@@ -14,6 +14,7 @@ import (
 	"github.com/gpuqueue/gpuqueue/internal/shape"
 	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/sim/internal/model"
 )
 
@@ -89,7 +90,11 @@ func (d *demand) readManifests(at yamlfile.Node, path string) (manifests []manif
 		}
 		_, warnings := w.Check()
 		d.warnings = append(d.warnings, warnings...)
+		apart := slices.ContainsFunc(m.job.Template.Shape.Roles, func(role *framework.Role) bool { return role.OnePerNode })
 		for _, feature := range Unmodelled(w.AsVolcanoJob()) {
+			if apart && (feature == hostPorts || feature == antiAffinity) {
+				feature += ", beyond one pod of a role to a node"
+			}
 			d.warnf(at, "%s: not modelled, and assumed to have no effect: %s", m.job.Name, feature)
 		}
 		if w.Suspended() {

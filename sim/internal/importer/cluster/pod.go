@@ -37,7 +37,7 @@ var keptAnnotations = []string{annotation.Preemptable, "sla-waiting-time"}
 func (s *Snapshot) addPod(full *corev1.Pod) {
 	role := annotation.Role(&full.ObjectMeta)
 	p := &pod{
-		ObjectMeta: full.ObjectMeta, set: podset.NewSet(role, 1, 0, &full.Spec),
+		ObjectMeta: full.ObjectMeta, set: podset.NewSet(role, 1, 0, full.Labels, &full.Spec),
 		scheduler: full.Spec.SchedulerName, node: full.Spec.NodeName, phase: full.Status.Phase, priority: ptr.Deref(full.Spec.Priority, 0),
 		grace:    ptr.Deref(full.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds),
 		deadline: ptr.Deref(full.Spec.ActiveDeadlineSeconds, 0), started: ptr.Deref(full.Status.StartTime, metav1.Time{}).Time,
