@@ -3,7 +3,6 @@
 package validate
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -285,33 +283,4 @@ func (c *Checker) dependencies(tasks []vcbatch.TaskSpec) {
 	for i := range tasks {
 		visit(i)
 	}
-}
-
-// JobUpdate checks a change to a Volcano Job. Admission adds no defaults to an update, so neither may the caller.
-func JobUpdate(job, old *vcbatch.Job) field.ErrorList {
-	var c Checker
-	c.counts(&job.Spec)
-	if len(job.Spec.Tasks) != len(old.Spec.Tasks) {
-		c.Add(field.Forbidden(field.NewPath("spec", "tasks"), "an update cannot add or remove tasks"))
-	} else if !equality.Semantic.DeepEqual(fixedPart(job), fixedPart(old)) {
-		c.Add(field.Forbidden(field.NewPath("spec"),
-			"an update can change only minAvailable, priorityClassName, and a task's replicas and minAvailable; delete the job and submit it again"))
-	}
-	return c.Errors
-}
-
-func fixedPart(job *vcbatch.Job) *vcbatch.JobSpec {
-	spec := job.Spec.DeepCopy()
-	spec.MinAvailable, spec.PriorityClassName = 0, ""
-	// The schema, unlike the webhook, fills in its defaults on an update too.
-	spec.Queue, spec.MaxRetry = cmp.Or(spec.Queue, jobspec.DefaultQueue), cmp.Or(spec.MaxRetry, jobspec.DefaultMaxRetry)
-	for i := range spec.Tasks {
-		spec.Tasks[i].Replicas, spec.Tasks[i].MinAvailable = 0, nil
-	}
-	for i := range spec.Volumes {
-		if spec.Volumes[i].VolumeClaim != nil {
-			spec.Volumes[i].VolumeClaimName = "" // the controller names the claims that it makes
-		}
-	}
-	return spec
 }
