@@ -27,6 +27,7 @@ func defaults() plan.Settings {
 	return plan.Settings{
 		Layout:           place.Layout{GPUResources: []corev1.ResourceName{annotation.GPU}, ModelLabel: annotation.GPUModel},
 		HalfLife:         framework.Day,
+		Lending:          0.15,
 		HoldLimit:        12 * framework.Hour,
 		MinRunTime:       10 * framework.Minute,
 		EvictionsPerHour: 600,
@@ -46,6 +47,7 @@ func readers(s *plan.Settings) map[string]func(any) error {
 		"halfLife":         into(&s.HalfLife, readTime(framework.Minute)),
 		"holdAfter":        into(&s.HoldAfter, readTime(0)),
 		"holdLimit":        into(&s.HoldLimit, readTime(framework.Minute)),
+		"lending":          into(&s.Lending, readRatio),
 		"minRunTime":       into(&s.MinRunTime, readTime(0)),
 		"evictionsPerHour": into(&s.EvictionsPerHour, readCount),
 		"reclaimShare":     into(&s.ReclaimShare, readFlag),
@@ -116,6 +118,13 @@ func readCount(value any) (int, error) {
 		return 0, errors.New("write a whole number from 0 to a million")
 	}
 	return n, nil
+}
+
+func readRatio(value any) (float64, error) {
+	if ratio, err := strconv.ParseFloat(text(value), 64); err == nil && ratio >= 0 && ratio <= 1000 {
+		return ratio, nil
+	}
+	return 0, errors.New("write a number from 0 to 1000, such as 0.15")
 }
 
 func readTime(least framework.Seconds) func(any) (framework.Seconds, error) {

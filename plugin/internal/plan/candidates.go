@@ -53,7 +53,7 @@ func (p *Planner) gather(e *entry, owed span) (found []*victim) {
 	if p.settings.EvictBorrowers && (e.hold != nil || e.promise.made) {
 		for _, q := range p.queues {
 			for _, other := range q.running.entries {
-				if other.borrower && p.mayLendOnPain(other) && !(q == e.queue && other.priority != e.priority) {
+				if other.borrower && p.mayLendOnPain(other) && (q != e.queue || other.priority == e.priority) {
 					found = p.offer(found, other, recall, nil)
 				}
 			}

@@ -31,6 +31,7 @@ func (p *Planner) classify(e *entry, whole *form) {
 	if c == nil || c.kind.Queue != job.Queue.Name ||
 		!e.ran && (c.kind.User != name || c.kind.GPUs != whole.gpus || c.kind.MilliCPU != whole.milliCPU || e.limit != job.TimeLimit) {
 		p.leaveCohort(e)
+		p.sizes.count(whole.gpus)
 		kind := history.KindOf(job.Queue.Name, name, whole.gpus, whole.milliCPU, job.TimeLimit)
 		if c = p.cohorts[kind]; c == nil {
 			c = &cohort{kind: kind, running: roster{seat: inCohort}}

@@ -59,16 +59,18 @@ type memory struct {
 	// borrower means that it was lent held room on pain of eviction.
 	borrower bool
 
-	promise   promise
-	hold      *hold
-	overdue   bool
+	promise promise
+	hold    *hold
+	overdue bool
+	// overdue is true from overdueAt, for as long as it goes first of all.
 	overdueAt framework.Seconds
 	// restUntil ends its back-off, which it has had tries times.
 	restUntil framework.Seconds
 	tries     int
 	// timedOut is the time-out that it last ran into.
 	timedOut framework.Seconds
-	// searchAfter and holdAfter put off a search for victims that was dear, and a hold that idled too much.
+	// These put off a search for victims that was dear, a hold that found no seats or was paused for idling too much,
+	// and the next look at whether it is overdue.
 	searchAfter, holdAfter, probeAfter framework.Seconds
 	paused                             bool
 	// short is true while it has pods placed and too few of them, which began at shortSince.

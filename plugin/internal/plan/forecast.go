@@ -3,8 +3,13 @@ package plan
 import (
 	"slices"
 
+	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/place"
 )
+
+// A hold has up to so many more seats than it needs, of those that should come free within so many times its own wait.
+const standbys, standbyPatience = 4, 4
 
 // forecast finds when and where the held job should start, by ending the running jobs in their expected order until it
 // fits beside the holds that are ahead of it. It reports whether it ever does.
@@ -41,6 +46,9 @@ func (p *Planner) endNext() bool {
 	return e != nil
 }
 
+func (p *Planner) lastEnd() framework.Seconds { return p.scratch.ended[len(p.scratch.ended)-1].end.at }
+
+// findSeats ends jobs until the held one fits, and notes what stands in its way.
 func (p *Planner) findSeats(h *hold) bool {
 	e := h.entry
 	for {
@@ -50,7 +58,7 @@ func (p *Planner) findSeats(h *hold) bool {
 				break
 			}
 		}
-		if !p.endNext() || h.by > 0 && p.scratch.ended[len(p.scratch.ended)-1].end.at > h.by {
+		if !p.endNext() || h.by > 0 && p.lastEnd() > h.by {
 			return false
 		}
 	}
@@ -58,12 +66,12 @@ func (p *Planner) findSeats(h *hold) bool {
 	h.start, h.sure, h.overtaken = p.step, true, false
 	for _, other := range p.scratch.ended {
 		h.start = max(h.start, other.end.at)
-		if !slices.ContainsFunc(other.uses, h.covers) && !(p.tree.Limited() && other.queue == e.queue) {
+		if !slices.ContainsFunc(other.uses, h.covers) && (!p.tree.Limited() || other.queue != e.queue) {
 			continue
 		}
 		h.sure = h.sure && other.end.declared
 		h.overtaken = h.overtaken || other.load < e.form.load && other.job.Submitted > e.job.Submitted
-		if !e.overdue || float64(other.started) < float64(e.overdueAt)+drainPart {
+		if other.started < e.overdueAt {
 			lendUntil = h.start
 		}
 	}
@@ -84,8 +92,8 @@ func (p *Planner) findStandbys(h *hold) {
 	one.wants[0].Count = 1
 	gpus, pool := one.wants[0].GPUs, p.fleet.PoolOf(h.seats[0].Node)
 	p.occupySeats(h.seats, 1)
-	want := int(extraSeats)
-	for len(h.seats) < h.needed+want && gpus > 0 {
+	until := p.step + standbyPatience*(h.start-p.step+history.Step)
+	for len(h.seats) < h.needed+standbys && gpus > 0 {
 		if p.fleet.MostPods(gpus) > 0 {
 			if seats, result := p.fitWithin(h.entry, &one, p.onlyPool(nil, pool)); result == placed {
 				h.seats = append(h.seats, seats[0])
@@ -93,7 +101,7 @@ func (p *Planner) findStandbys(h *hold) {
 				continue
 			}
 		}
-		if !p.endNext() || float64(p.scratch.ended[len(p.scratch.ended)-1].end.at-p.step) > multi*float64(h.start-p.step+600) {
+		if !p.endNext() || p.lastEnd() > until {
 			break
 		}
 	}

@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
 )
 
 // outliving is the part of like jobs that run past a running job's expected end.
-var outliving = 0.25
+const outliving = 0.25
 
 // reviewsPerAge spaces a running job's estimates: the next is made when it has aged by this part.
 const reviewsPerAge = 16
@@ -42,6 +44,7 @@ func (p *Planner) beginStep() {
 	p.estimate(due)
 }
 
+// surveyEvery is how often the cluster's curve, and its sizes, are looked at again.
 const surveyEvery = 2 * framework.Hour
 
 // surveyRuns makes the curve that every kind falls back on.
@@ -52,6 +55,7 @@ func (p *Planner) surveyRuns() {
 			ages.Add(p.step - started)
 		}
 	}
+	p.sizes.survey()
 	p.history.ClusterCurve(&p.anyJob, &ages)
 	for _, c := range p.cohorts {
 		c.outdate()
@@ -79,11 +83,15 @@ func (p *Planner) estimate(entries []*entry) {
 func (p *Planner) endOf(e *entry) estimate {
 	next, age := p.step+history.Step, p.step-e.started
 	end := estimate{at: next, review: max(next, p.step+age/reviewsPerAge)}
+	// A loan is forgiven once nobody holds its nodes, so that a later hold cannot cost the job days of work.
+	if e.borrower && age > 0 && !slices.ContainsFunc(p.holds, func(h *hold) bool { return h.quota != nil || slices.ContainsFunc(e.uses, h.covers) }) {
+		e.borrower = false
+	}
 	switch {
 	case !e.ran:
 		end.at, end.review = p.step+p.settings.StaleAfter, next
 	case e.borrower && p.mayLendOnPain(e):
-		end.at, end.review, end.declared = e.started, framework.Forever, true
+		end.at, end.declared = e.started, true
 	case e.limit <= 0:
 		end.at = max(next, e.started+p.curveOf(e.cohort).Outlived(age, outliving))
 	case p.believed(e) >= age:

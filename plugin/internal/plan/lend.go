@@ -7,6 +7,9 @@ import (
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 )
 
+// longestOverrun bounds how far past a hold's start a borrower's run is counted.
+const longestOverrun = 2 * framework.Day
+
 // mightBorrow is a quick test for whether holds could lend enough to the class, or with none to any of the lane.
 func (p *Planner) mightBorrow(ln *lane, c *class) bool {
 	f := ln.form
@@ -40,9 +43,9 @@ func (p *Planner) lends(h *hold, c *class) bool {
 	}
 	if c.terms != h.terms {
 		left, curve := max(0, h.lendUntil-p.step), p.curveOf(c.cohort)
-		delay := curve.MeanUpTo(min(c.limit, left+2*framework.Day)) - curve.MeanUpTo(min(c.limit, left))
+		delay := curve.MeanUpTo(min(c.limit, left+longestOverrun)) - curve.MeanUpTo(min(c.limit, left))
 		gain := float64(len(c.jobs)) * p.urgency(c.lane.form, c.submitted) / p.urgency(h.entry.form, h.entry.job.Submitted)
-		c.terms, c.lent = h.terms, delay <= lendPart*float64(left)*math.Pow(gain, lendPow)
+		c.terms, c.lent = h.terms, delay <= p.settings.Lending*float64(left)*math.Sqrt(gain)
 	}
 	return c.lent
 }
@@ -98,4 +101,9 @@ func (p *Planner) yields(h *hold, e *entry) bool {
 		}
 	}
 	return false
+}
+
+// urgency is what a job's waiting costs. It grows with its size and with its wait.
+func (p *Planner) urgency(f *form, submitted framework.Seconds) float64 {
+	return max(1, float64(f.load)/gpuLoad) * float64(max(0, p.step-submitted)+framework.Hour)
 }

@@ -24,7 +24,8 @@ type lane struct {
 	shuffled bool
 	// firstDue is when the first of its classes is due a hold, and eldest when the first of its jobs was submitted.
 	firstDue, eldest framework.Seconds
-	anyStarved       bool
+	// anyStarved is true if its order may rest on its queue having several users.
+	anyStarved bool
 	// refusedBy has the terms of holds that lend to none of its classes, as long as it stays sorted.
 	refusedBy [4]int
 	// never is true if its jobs could not start even on the empty cluster.
@@ -159,7 +160,7 @@ func (p *Planner) sortLane(ln *lane) {
 	}
 	rest, changed := ln.classes[ln.tried:], ln.shuffled
 	for _, c := range rest {
-		if starved := shared && p.userUse(ln.queue, c.cohort.user) < userUnder; !c.ranked || starved != c.starved {
+		if starved := shared && p.userUse(ln.queue, c.cohort.user) < userStarved; !c.ranked || starved != c.starved {
 			c.ranked, c.terms, c.prospect, changed = true, 0, p.prospectOf(c, starved), true
 		}
 	}

@@ -2,41 +2,26 @@ package plan
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
 )
 
-var (
-	farUnder     = 0.15
-	userUnder    = 0.15
-	pastPart     = 0.3
-	perDoubling  = 3600.0
-	patience     = 64.0
-	longestDelay = 64.0 * 3600
-	sizePower    = 0.25
-	burstPower   = 1.0
-	lendPart     = 0.15
-	overdueAfter = 3.0 * 3600
-	maxHolds     = 1.0
-	extraSeats   = 4.0
-	drainMin     = 6.0 * 3600
-	drainPart    = 0.0
-	fairAge      = 4.0 * 3600
-	likeSize     = 1.0
-	userF        = 1.0
-	likeness     = 0.85
-	gamma        = 0.0
-	useLeast     = 1.0
-	likeRatio    = 1e9
-	likeMax      = 1e9
-	multi        = 1e9
-	lendPow      = 0.5
+// The constants of the order. docs/scheduling.md says how they were chosen.
+const (
+	// A job is put back by patience times its expected run time, and by longestDelay at most.
+	patience     = 64
+	longestDelay = 40 * framework.Hour
+	// horizon is the age past which a run counts as no longer, when its mean length is guessed.
+	horizon = 4 * framework.Day
+	// rare is the part of all jobs under which jobs of a size are put back by less.
+	rare = 0.2
+	// fairFor is how long a job gives way to queues that are within their share.
+	fairFor = 4 * framework.Hour
+	// A job may be brief unless it has the chance surely of running for a while.
+	aWhile = 10 * framework.Minute
+	surely = 0.9
 )
-
-// horizon is the age past which a run counts as no longer, when its mean length is guessed.
-const horizon = 4 * framework.Day
 
 // prospect is what decides a class's turn.
 type prospect struct {
@@ -52,28 +37,19 @@ type prospect struct {
 }
 
 // prospectOf ranks a class by when its first job was submitted, put back by a time that grows with its expected run
-// time. That time is less for large jobs, which find room least often, and is shared among like jobs that wait
-// together, since the first to run shows how long the rest will.
+// time. That time is shared among like jobs that wait together, since the first to run shows how long the rest will.
+// It is less for the cluster's largest jobs, which find room least often.
 func (p *Planner) prospectOf(c *class, starved bool) prospect {
 	e := c.head()
-	jobs := float64(len(c.jobs))
 	limit := p.believed(e)
 	guess := p.curveOf(e.cohort).MeanUpTo(min(horizon, limit))
-	delay := min(longestDelay, patience*guess/math.Pow(jobs, burstPower)) / math.Pow(e.form.size(), sizePower)
+	delay := min(float64(longestDelay), patience*guess/float64(len(c.jobs))) * min(1, p.sizes.rarity(e.form.gpus)/rare)
 	return prospect{
 		overdue: e.overdue, starved: starved,
 		rank:      e.job.Submitted + framework.Seconds(delay),
 		due:       max(history.StepOf(e.job.Submitted+p.settings.HoldAfter), e.holdAfter),
 		submitted: e.job.Submitted, limit: limit,
 	}
-}
-
-// size is the form's load in GPUs, and at least one.
-func (f *form) size() float64 { return max(1, float64(f.load)/gpuLoad) }
-
-// urgency is what a job's waiting costs. It grows with its size and with its wait.
-func (p *Planner) urgency(f *form, submitted framework.Seconds) float64 {
-	return f.size() * float64(max(0, p.step-submitted)+framework.Hour)
 }
 
 // trueFirst orders two flags that differ.
@@ -124,17 +100,22 @@ func (p *Planner) compareStandings(a, b *queue) int {
 	return 0
 }
 
-// giveWay returns the queue whose turn it is, given the one that ranks best. A job that would take its queue over its
-// share gives way, until it has waited some hours, to one at least as large that would not.
+// giveWay returns the queue whose turn it is, given the one that ranks best. Ranks tell unlike jobs apart. Between jobs
+// of one size that both have room, unless the first may be brief, shares decide: a queue gives way to one that runs
+// nothing and has had less, and, until its job has waited some hours, to one that stays within its share when it
+// would not.
 func (p *Planner) giveWay(best *queue, queues []*queue) *queue {
-	e := best.offer.head()
-	if len(queues) == 1 || float64(p.step-e.job.Submitted) >= fairAge || useLeast > 0 && !p.chanceOf(e.form).fit || p.curveOf(e.cohort).Alive(10*framework.Minute) < likeness || p.withinShare(best) {
+	c := best.offer
+	if len(queues) == 1 || !p.chanceOf(c.lane.form).fit || p.curveOf(c.cohort).Alive(aWhile) < surely {
 		return best
 	}
-	next := best
+	next, borrows := best, p.step-c.submitted < fairFor && !p.withinShare(best)
 	for _, q := range queues {
-		if (useLeast == 0 || p.chanceOf(q.offer.lane.form).fit) && float64(q.offer.lane.form.load) >= likeSize*float64(e.form.load) && float64(q.offer.lane.form.load) <= likeMax*float64(e.form.load) && p.compareStandings(q, best) == 0 && p.withinShare(q) &&
-			(next == best || q.standing.use < next.standing.use) {
+		if q.offer.lane.form.load != c.lane.form.load || !p.chanceOf(q.offer.lane.form).fit || p.compareStandings(q, best) != 0 {
+			continue
+		}
+		idle := p.loadOf(q) == 0 && q.standing.use < pastPart && best.standing.use > pastPart
+		if (idle || borrows && p.withinShare(q)) && (next == best || q.standing.use < next.standing.use) {
 			next = q
 		}
 	}
@@ -151,9 +132,11 @@ func (p *Planner) withinShare(q *queue) bool {
 	return true
 }
 
-// rankOf is the rank of the queue's best job, put back by its use against its share. The time by which that job is
-// late counts for less in a queue that is over its share.
+// rankOf is the rank of the queue's best job. The time by which that job is late counts for half as much in a queue
+// that uses twice its share.
 func (p *Planner) rankOf(q *queue) framework.Seconds {
-	late := float64(max(0, p.step-q.rank))
-	return q.rank + q.standing.handicap + framework.Seconds(late*q.standing.discount)
+	if late := p.step - q.rank; late > 0 && q.standing.use > 1 {
+		return p.step - framework.Seconds(float64(late)/q.standing.use)
+	}
+	return q.rank
 }

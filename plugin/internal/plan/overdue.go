@@ -7,9 +7,12 @@ import (
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 )
 
-var minLoad = 0.0
-
 const (
+	// A job can be overdue once it has waited so long, by whether at most the part veryRare of all jobs are as large.
+	rareWait, commonWait = 3 * framework.Hour, framework.Day
+	veryRare             = 0.1
+	// soon is the longest that its nodes may be expected to need to drain. At twice that it is overdue no more.
+	soon = 6 * framework.Hour
 	// probesPerStep bounds the forecasts that one step spends on looking for overdue jobs.
 	probesPerStep = 2
 	// probeRest is how long a job that was not found overdue leaves the probes to others.
@@ -28,21 +31,21 @@ func (p *Planner) findOverdue() {
 	p.overdueAt = p.step
 	var taken []int // pools that have an overdue job
 	for _, h := range p.scratch.before {
-		if e := h.entry; e.overdue && e.class != nil && h.start-p.step <= 2*framework.Seconds(drainMin) {
+		if e := h.entry; e.overdue && e.class != nil && h.start-p.step <= 2*soon {
 			taken = append(taken, e.form.pools...)
 		} else if e.overdue {
 			e.overdue = false
 			e.class.rerank()
 		}
 	}
-	waited, since := p.scratch.entries[:0], p.step-max(framework.Seconds(overdueAfter), p.settings.HoldAfter)
+	waited := p.scratch.entries[:0]
 	for _, q := range p.queues {
 		for _, ln := range q.lanes {
 			if ln.never || ln.form.shape.Unplannable != "" {
 				continue
 			}
 			ln.tried = 0
-			if p.sortLane(ln); ln.eldest > since {
+			if p.sortLane(ln); p.step-ln.eldest < max(p.overdueAfter(ln.form), p.settings.HoldAfter) {
 				continue
 			}
 			e := ln.classes[slices.IndexFunc(ln.classes, func(c *class) bool { return c.submitted == ln.eldest })].head()
@@ -57,7 +60,7 @@ func (p *Planner) findOverdue() {
 			return
 		}
 		e := slices.MinFunc(waited, func(a, b *entry) int { return cmp.Or(cmp.Compare(b.form.load, a.form.load), compareAge(a, b)) })
-		if probe := (hold{entry: e, by: p.step + framework.Seconds(drainMin)}); p.forecast(&probe) && probe.overtaken {
+		if probe := (hold{entry: e, by: p.step + soon}); p.forecast(&probe) && probe.overtaken {
 			e.overdue, e.overdueAt = true, p.now
 			taken = append(taken, e.form.pools...)
 			e.class.rerank()
@@ -70,4 +73,13 @@ func (p *Planner) findOverdue() {
 			}
 		}
 	}
+}
+
+// overdueAfter is how long a job of the form waits before it can be overdue. Jobs of a common size are rarely kept out
+// by smaller ones, and there are too many of them to go first.
+func (p *Planner) overdueAfter(f *form) framework.Seconds {
+	if f.gpus == 0 || p.sizes.few(f.gpus) || p.sizes.rarity(f.gpus) <= veryRare {
+		return rareWait
+	}
+	return commonWait
 }

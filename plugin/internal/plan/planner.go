@@ -28,13 +28,16 @@ type Planner struct {
 	version int
 
 	cluster
-	line    line
+	line  line
+	sizes sizes
+	// known has the entries by identity, while every session is a rebuild.
 	known   map[identity]*entry
 	cohorts map[history.Kind]*cohort
 	// overdueAt is the step in which an overdue job was last looked for.
 	overdueAt framework.Seconds
-	// anyJob is how long jobs run on this cluster, and begunAt the last step that was begun.
-	anyJob  history.Curve
+	// anyJob is how long jobs run on this cluster.
+	anyJob history.Curve
+	// begunAt is the last step that was begun, if any was.
 	begun   bool
 	begunAt framework.Seconds
 	// terms counts the forecasts that have changed what a hold lends.

@@ -13,6 +13,7 @@ type Settings struct {
 	HalfLife  framework.Seconds
 	HoldAfter framework.Seconds
 	HoldLimit framework.Seconds
+	Lending   float64
 
 	MinRunTime       framework.Seconds
 	EvictionsPerHour int

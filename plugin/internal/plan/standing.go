@@ -1,24 +1,25 @@
 package plan
 
 import (
-	"math"
-
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
 )
 
-// standing is a queue's use against its share, in the plan with this serial.
+const (
+	// pastPart is how much of use is history. The rest is what runs now.
+	pastPart = 0.3
+	// A queue is starved under this part of its share, and a user under this part of an equal share of the queue.
+	queueStarved, userStarved = 0.1, 0.15
+)
+
+// standing is where a queue stands in the plan with this serial.
 type standing struct {
-	serial int
-	use    float64
-	// owed is true while it uses less than an explicit figure of its own.
-	owed bool
-	// starved is true if it is far under its share.
-	starved  bool
+	serial   int
 	priority int32
-	// handicap is added to the ranks of its jobs.
-	handicap framework.Seconds
-	discount float64
+	// use is against its share.
+	use float64
+	// owed is true while it uses fewer GPUs than it explicitly deserves.
+	owed, starved bool
 }
 
 // user is one submitter's part of a queue.
@@ -76,14 +77,11 @@ func (p *Planner) standingOf(q *queue) *standing {
 			total, share = float64(p.tree.Total(int(framework.CPU)))/coresPerGPU, p.tree.Share(q.account, int(framework.CPU))/coresPerGPU
 		}
 		past := total * part(q.meter.Past(p.now), p.everyone.Past(p.now))
-		s, use := &q.standing, ((1-pastPart)*p.loadOf(q)+pastPart*past+1)/(share+1)
-		if use != s.use {
-			s.use, s.starved, s.handicap, s.discount = use, use < farUnder, handicap(use), 0
-			if use > 1 && gamma > 0 {
-				s.discount = 1 - math.Pow(use, -gamma)
-			}
+		use := ((1-pastPart)*p.loadOf(q) + pastPart*past + 1) / (share + 1)
+		q.standing = standing{
+			serial: p.serial, priority: q.account.Queue.Spec.Priority, use: use,
+			owed: p.tree.Explicit && p.tree.OwedGPUs(q.account), starved: use < queueStarved,
 		}
-		s.serial, s.owed, s.priority = p.serial, p.tree.Explicit && p.tree.OwedGPUs(q.account), q.account.Queue.Spec.Priority
 	}
 	return &q.standing
 }
@@ -109,9 +107,4 @@ func part(some, all float64) float64 {
 		return 0
 	}
 	return some / all
-}
-
-// handicap grows by the same time for each doubling of use against share, up to eight times either way.
-func handicap(use float64) framework.Seconds {
-	return framework.Seconds(perDoubling * math.Log2(min(8, max(0.125, use))))
 }
