@@ -3,6 +3,7 @@ package plugin_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
@@ -37,35 +38,28 @@ func fullCluster(b *testing.B) *host {
 	return h
 }
 
-// planCold times the first plan of a new plugin.
-func planCold(b *testing.B, h *host) {
-	b.ReportAllocs()
-	for b.Loop() {
-		h.restart(nil)
-		h.Reset()
-		h.plugin.OnSessionOpen(h)
-	}
-}
-
-func BenchmarkColdPlan(b *testing.B) { planCold(b, fullCluster(b)) }
-
-func BenchmarkColdPlanWithReclaim(b *testing.B) {
-	h := fullCluster(b)
-	h.queue("a").Spec.Deserved = gpus(20_000)
-	withPods(h.submit("gang", "a", 64, 8))
-	if planCold(b, h); len(h.Claims()) != 1 || len(h.Claims()[0].Victims) != 512 {
-		b.Error("the gang does not reclaim its 512 GPUs")
-	}
-}
-
-// BenchmarkSnapshotPlan times each later plan, for a host that says that everything has changed, as Volcano does.
-func BenchmarkSnapshotPlan(b *testing.B) {
-	h := fullCluster(b)
-	h.plugin.OnSessionOpen(h)
-	b.ReportAllocs()
-	for b.Loop() {
-		h.now++
-		h.Reset()
-		h.plugin.OnSessionOpen(h)
+// BenchmarkPlan times plans from a whole snapshot, which is what Volcano gives in every session. The first plan of a
+// new process also has to meet each job for the first time.
+func BenchmarkPlan(b *testing.B) {
+	for _, name := range []string{"later", "later-reclaim", "first", "first-reclaim"} {
+		b.Run(name, func(b *testing.B) {
+			h, reclaims := fullCluster(b), strings.HasSuffix(name, "reclaim")
+			if reclaims {
+				h.queue("a").Spec.Deserved = gpus(20_000)
+				withPods(h.submit("gang", "a", 64, 8))
+			}
+			h.plugin.OnSessionOpen(h)
+			b.ReportAllocs()
+			for b.Loop() {
+				if h.now++; strings.HasPrefix(name, "first") {
+					h.restart(nil)
+				}
+				h.Reset()
+				h.plugin.OnSessionOpen(h)
+			}
+			if reclaims && (len(h.Claims()) != 1 || len(h.Claims()[0].Victims) != 512) {
+				b.Error("the gang does not reclaim its 512 GPUs")
+			}
+		})
 	}
 }

@@ -90,4 +90,7 @@ func (p *Plugin) GPUs(task *framework.Task) (model string, count int64) { return
 func (p *Plugin) Save() []byte { return p.history.Save(p.now) }
 
 // Restore takes back what Save returned. On an error it changes nothing.
-func (p *Plugin) Restore(data []byte) error { return p.history.Restore(data) }
+func (p *Plugin) Restore(data []byte) error {
+	p.planner.Resurvey()
+	return p.history.Restore(data)
+}

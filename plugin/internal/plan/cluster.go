@@ -79,7 +79,12 @@ func (p *Planner) read(changes framework.Changes) {
 		p.rebuild()
 		return
 	}
-	p.known = nil
+	if p.known != nil {
+		for _, e := range p.known {
+			p.entries[e.job] = e
+		}
+		p.known = nil
+	}
 	for _, node := range p.touched {
 		p.fleet.Read(p.fleet.Nodes[node])
 	}
@@ -93,7 +98,7 @@ func (p *Planner) read(changes framework.Changes) {
 			delete(p.entries, job)
 			p.unfile(e)
 			p.calendar.remove(e)
-			e.hold, ended = nil, append(ended, e)
+			e.hold, e.gone, ended = nil, true, append(ended, e)
 		}
 	}
 	for _, job := range changes.Jobs {
@@ -119,11 +124,11 @@ func (p *Planner) rebuild() {
 
 	nodes, names, jobs := p.ssn.Nodes(), p.ssn.ResourceNames(), p.ssn.Jobs()
 	if clear(entries); entries == nil {
-		entries = make(map[*framework.Job]*entry, len(jobs))
+		entries = map[*framework.Job]*entry{}
 	}
 	p.cluster = cluster{
 		fleet: place.NewFleet(nodes, names, p.settings.Layout), masks: p.masks, width: names.Len(),
-		calendar: calendar{endings: p.calendar.endings[:0]}, entries: entries, forms: map[*framework.Shape]*form{},
+		calendar: p.calendar, entries: entries, forms: map[*framework.Shape]*form{},
 		everyone: p.history.Meter("", "", p.now),
 		promised: roster{seat: inPromised}, elastic: roster{seat: inElastic}, resting: roster{seat: inResting},
 	}
@@ -155,19 +160,23 @@ func (p *Planner) rebuild() {
 			e = newEntry(job)
 			known[e.identity] = e
 		} else {
-			*e = entry{job: job, memory: e.memory}
+			e.reset(job)
 			e.renumber(renumber)
 		}
-		p.entries[job], e.readIn = e, p.serial
 		if p.file(e) {
 			ended = append(ended, e)
+		}
+		// Until the host lists changes, nothing looks up a job that wants nothing.
+		if e.readIn = p.serial; e.form != nil || e.waiting > 0 || job.Shape == nil {
+			p.entries[job] = e
 		}
 	}
 	if len(known) > len(jobs) {
 		for id, e := range known {
 			if e.readIn != p.serial {
 				delete(known, id)
-				e.positions, ended = [rosters]int32{}, append(ended, e)
+				p.calendar.remove(e)
+				e.gone, ended = true, append(ended, e)
 			}
 		}
 	}

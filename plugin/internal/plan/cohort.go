@@ -39,6 +39,9 @@ func (p *Planner) classify(e *entry, whole *form) {
 		}
 		e.cohort, e.limit = c, job.TimeLimit
 		c.jobs++
+		if e.positions[inCalendar] != 0 {
+			p.calendar.put(e)
+		}
 	}
 	if c.user == nil {
 		c.user = p.userOf(e.queue, c.kind.User)
@@ -75,7 +78,7 @@ func (p *Planner) resetCohorts() {
 		p.cohorts = map[history.Kind]*cohort{}
 	}
 	for _, c := range p.cohorts {
-		c.user, c.current, c.running.entries, c.classes = nil, false, c.running.entries[:0], c.classes[:0]
+		c.user, c.classes = nil, c.classes[:0]
 	}
 }
 
@@ -115,7 +118,7 @@ func (p *Planner) learn(ended []*entry) {
 		e.ran, e.evicted, e.borrower = false, false, false
 		e.cohort.outdate()
 		e.cohort.running.remove(e)
-		if p.entries[e.job] != e {
+		if e.gone {
 			p.leaveCohort(e)
 		}
 	}

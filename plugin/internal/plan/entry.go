@@ -17,6 +17,7 @@ type entry struct {
 	positions [rosters]int32
 	priority  int32
 	protected bool
+	gone      bool
 	// readIn is the serial of the last plan that rebuilt the index with it.
 	readIn int
 
@@ -102,6 +103,12 @@ func newEntry(job *framework.Job) *entry {
 	return &entry{job: job, memory: memory{identity: identify(job)}}
 }
 
+// reset points the entry at the job's record in a new snapshot, and takes it out of the indexes that are made afresh.
+func (e *entry) reset(job *framework.Job) {
+	e.job, e.uses, e.charge, e.class, e.ticket, e.thinned = job, e.uses[:0], nil, nil, nil, nil
+	e.positions = [rosters]int32{inCohort: e.positions[inCohort], inCalendar: e.positions[inCalendar]}
+}
+
 func (e *entry) renumber(carry func([]place.Seat) []place.Seat) {
 	e.promise.seats = carry(e.promise.seats)
 	if e.hold != nil {
@@ -161,8 +168,6 @@ func (p *Planner) file(e *entry) (ended bool) {
 		e.end = estimate{}
 	case e.end.review == 0:
 		p.scratch.begun = append(p.scratch.begun, e)
-	case e.positions[inCalendar] == 0:
-		p.calendar.put(e)
 	}
 	return e.ran && !placed
 }

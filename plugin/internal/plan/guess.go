@@ -44,6 +44,9 @@ func (p *Planner) beginStep() {
 	p.estimate(due)
 }
 
+// Resurvey makes the next plan read the history afresh.
+func (p *Planner) Resurvey() { p.begun = false }
+
 // surveyEvery is how often the cluster's curve, and its sizes, are looked at again.
 const surveyEvery = 2 * framework.Hour
 
