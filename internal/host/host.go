@@ -71,6 +71,7 @@ type Host struct {
 	// admitted has the time of admission of each PodGroup that is Inqueue.
 	admitted map[types.UID]framework.Seconds
 	pace     pace
+	models   models
 }
 
 // New returns a host that has registered its metrics, and has not touched the network.

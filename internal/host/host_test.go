@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 	"volcano.sh/apis/pkg/apis/scheduling"
 
+	"github.com/gpuqueue/gpuqueue/internal/annotation"
 	"github.com/gpuqueue/gpuqueue/internal/host/history"
 	"github.com/gpuqueue/gpuqueue/plugin"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
@@ -56,12 +57,30 @@ func TestAWaitIsExplainedUntilItEnds(t *testing.T) {
 		if diff := cmp.Diff(map[string]string{"team/second": waitingCondition(second).Message}, f.fitErrors); diff != "" {
 			t.Error(diff)
 		}
-		f.wantMetrics(`waiting_jobs{queue="borrower",reason="ClusterFull"} 1`, `used_gpus{model="H100",queue="borrower"} 8`, "observing 0")
-		f.wantInPlan(`"name": "second", "queue": "borrower", "admitted": false, "reason": "ClusterFull"`)
+		f.wantMetrics(`waiting_jobs{model="H100",queue="borrower",reason="ClusterFull"} 1`, `used_gpus{model="H100",queue="borrower"} 8`, "observing 0")
+		f.wantInPlan(`"name": "second", "queue": "borrower", "model": "H100", "admitted": false, "reason": "ClusterFull"`)
 
 		f.remove("first")
 		f.after(time.Second)
 		f.wantWaiting(second, corev1.ConditionFalse, framework.ReasonAdmitted, 0)
+	})
+}
+
+func TestAWaitingJobCountsUnderTheOneModelThatItCanUse(t *testing.T) {
+	withFake(t, func(t *testing.T, f *fake) {
+		other := f.cluster.Nodes[0].DeepCopy()
+		other.ObjectMeta = f.meta("other")
+		other.Labels = map[string]string{annotation.GPUModel: "L4"}
+		f.cluster.Nodes = append(f.cluster.Nodes, other)
+		f.submit("either", "borrower", 9)
+		f.submit("picky", "borrower", 9)
+		f.pod("picky").Object.Spec.NodeSelector = other.Labels
+		f.after(0)
+		f.wantMetrics(`waiting_jobs{model="",queue="borrower",reason="Never"} 1`, `waiting_jobs{model="L4",queue="borrower",reason="Never"} 1`)
+
+		f.cluster.Nodes = f.cluster.Nodes[:1]
+		f.after(time.Second)
+		f.wantMetrics(`waiting_jobs{model="H100",queue="borrower",reason="Never"} 1`, `waiting_jobs{model="",queue="borrower",reason="Never"} 1`)
 	})
 }
 

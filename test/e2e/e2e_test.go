@@ -82,7 +82,7 @@ func TestUnplaceableGang(t *testing.T) {
 	r.before["small"] = func() {
 		r.wantWaiting("fragmented", framework.ReasonFragments)
 		r.wantEvent("PodGroup", "too-wide", r.wantWaiting("too-wide", framework.ReasonNever))
-		r.wantMetric(`gpuqueue_waiting_jobs{queue="research",reason="Never"} 1`)
+		r.wantMetric(`gpuqueue_waiting_jobs{model="",queue="research",reason="Never"} 1`)
 	}
 	r.replay()
 

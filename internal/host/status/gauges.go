@@ -15,7 +15,7 @@ var (
 	shareGPUs    = prometheus.NewDesc("share_gpus", "GPUs that the queue is owed.", byModel, nil)
 	borrowedGPUs = prometheus.NewDesc("borrowed_gpus", "GPUs in use beyond the queue's share.", byModel, nil)
 	heldGPUs     = prometheus.NewDesc("held_gpus", "GPUs that stand idle for the queue's waiting jobs.", byModel, nil)
-	waitingJobs  = prometheus.NewDesc("waiting_jobs", "Jobs that wait, for all of their pods or for some.", []string{"queue", "reason"}, nil)
+	waitingJobs  = prometheus.NewDesc("waiting_jobs", "Jobs that wait, for all of their pods or for some.", []string{"queue", "model", "reason"}, nil)
 	victimJobs   = prometheus.NewDesc("planned_victims", "Jobs that the last plan evicts, or would evict if it were not observing.", []string{"queue"}, nil)
 	observing    = prometheus.NewDesc("observing", "1 in observe mode, otherwise 0.", nil, nil)
 	planTime     = prometheus.NewDesc("last_plan_timestamp_seconds", "When the last plan was made.", nil, nil)
@@ -54,10 +54,10 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		report(borrowedGPUs, a.Borrowed, a.Queue, a.Model)
 		report(heldGPUs, a.Held, a.Queue, a.Model)
 	}
-	waiting, victims := map[[2]string]int64{}, map[string]int64{}
+	waiting, victims := map[[3]string]int64{}, map[string]int64{}
 	for _, job := range plan.Jobs {
 		if job.Reason != framework.ReasonAdmitted {
-			waiting[[2]string{job.Queue, string(job.Reason)}]++
+			waiting[[3]string{job.Queue, job.Model, string(job.Reason)}]++
 		}
 		for _, victim := range job.Victims {
 			victims[victim.Queue]++

@@ -30,6 +30,8 @@ type Ref struct {
 // Job is the decision for a job that wants something.
 type Job struct {
 	Ref
+	// Model is empty unless the job can use only one GPU model.
+	Model         string           `json:"model,omitempty"`
 	Admitted      bool             `json:"admitted"`
 	Reason        framework.Reason `json:"reason"`
 	Message       string           `json:"message"`
@@ -63,9 +65,9 @@ func NewPlan(now time.Time, observing bool) *Plan {
 }
 
 // AddJob records a decision.
-func (p *Plan) AddJob(job *framework.Job, d framework.Decision) {
+func (p *Plan) AddJob(job *framework.Job, model string, d framework.Decision) {
 	p.Jobs = append(p.Jobs, Job{
-		Ref: refOf(job), Admitted: d.Admitted, Reason: d.Reason, Message: d.Message, ExpectedStart: timeOf(d.ExpectedStart),
+		Ref: refOf(job), Model: model, Admitted: d.Admitted, Reason: d.Reason, Message: d.Message, ExpectedStart: timeOf(d.ExpectedStart),
 		Nodes: each(d.Nodes, nameOf), Ahead: each(d.Ahead, refOf), Victims: each(d.Victims, refOf),
 	})
 }
