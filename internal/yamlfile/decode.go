@@ -83,7 +83,7 @@ func (d *decoder) decode(n Node, v reflect.Value) {
 		d.text(n, v)
 	case reflect.Bool:
 		truth, ok := booleans[strings.ToLower(n.Text())]
-		if !ok || d.ExactText && n.value.Style != 0 {
+		if !ok || d.ExactText && !n.isOldBoolean() {
 			d.mismatch(n, "true or false, with no quotes")
 		}
 		v.SetBool(truth)
@@ -161,10 +161,11 @@ func (n Node) isLiteral() bool {
 	return tag == "!!int" || tag == "!!float" || tag == "!!bool"
 }
 
-// isOldBoolean reports whether YAML 1.1, and so kubectl, reads a scalar as a boolean.
+// isOldBoolean reports whether YAML 1.1, and so kubectl, reads a scalar as a boolean: yes, Yes and YES, but not YeS.
 func (n Node) isOldBoolean() bool {
-	_, known := booleans[strings.ToLower(n.Text())]
-	return known && n.value.Style == 0
+	text := n.Text()
+	_, known := booleans[strings.ToLower(text)]
+	return known && n.value.Style == 0 && (text[1:] == strings.ToLower(text[1:]) || text == strings.ToUpper(text))
 }
 
 // fields returns a mapping's fields, and refuses a key that comes twice.

@@ -51,6 +51,27 @@ func TestDecodeAgreesWithKubernetes(t *testing.T) {
 	}
 }
 
+func TestBooleansAgreeWithKubernetes(t *testing.T) {
+	for word := range strings.FieldsSeq(`y N yes Yes YES YeS yES nO on oN OFF oFF True TRUE tRUE "yes"`) {
+		text := []byte("value: " + word)
+		var got, want struct {
+			Value any `json:"value"`
+		}
+		var typed struct {
+			Value bool `json:"value"`
+		}
+		documents, err := Parse("f.yaml", text)
+		if err != nil || yaml.Unmarshal(text, &want) != nil {
+			t.Fatal(word, err)
+		}
+		_, isBoolean := want.Value.(bool)
+		documents[0].DecodeWith(&got, Options{ExactText: true})
+		if refused := documents[0].DecodeWith(&typed, Options{ExactText: true}); got != want || isBoolean != (len(refused) == 0) {
+			t.Errorf("%s: got %#v and %v, want %#v", word, got.Value, refused, want.Value)
+		}
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	bomb := "a0: &a0 [x, x]\n"
 	for i := range 40 {

@@ -127,7 +127,7 @@ func (r *reader) ignore(unknown yamlfile.Problem) {
 func (r *reader) arguments(node yamlfile.Node) framework.Arguments {
 	arguments := map[string]any{}
 	if node.Exists() {
-		r.problems = append(r.problems, node.Decode(&arguments)...)
+		r.problems = append(r.problems, node.DecodeWith(&arguments, yamlfile.Options{ExactText: true})...)
 	}
 	return arguments
 }

@@ -63,6 +63,14 @@ func TestEveryFormGivesTheSameScheduler(t *testing.T) {
 	}
 }
 
+func TestABareNoInAnArgumentIsFalseAsInVolcano(t *testing.T) {
+	const key = "predicate.NodeAffinityEnable"
+	got, err := read(t, "actions: allocate\ntiers: [{plugins: [{name: predicates, arguments: {"+key+": no}}]}]")
+	if err != nil || len(got.Warnings) > 0 || got.Tiers[0][0].Arguments[key] != false {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestWhatIsNotModelledIsOneWarning(t *testing.T) {
 	for text, want := range map[string]string{
 		chart + "  - name: tdm\n    arguments: {a: 1}":                         `s.conf:16: tiers[1].plugins[6].name: plugin "tdm" is not modelled; assumed to have no effect`,
