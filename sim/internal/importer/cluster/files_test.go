@@ -110,6 +110,20 @@ func TestMistakes(t *testing.T) {
 	}
 }
 
+func TestKubeflowQuantitiesAreBounded(t *testing.T) {
+	const worker = `{Worker: {template: {spec: {containers: [{resources: {limits: {cpu: "1e-999999999"}}}]}}}}`
+	for _, rest := range []string{
+		"v1, kind: PyTorchJob, spec: {pytorchReplicaSpecs: " + worker + "}",
+		"v2beta1, kind: MPIJob, spec: {mpiReplicaSpecs: " + worker + "}",
+		`v2beta1, kind: MPIJob, spec: {runPolicy: {schedulingPolicy: {minResources: {cpu: "1e999999999"}}}}`,
+	} {
+		_, err := importText([]byte("{apiVersion: kubeflow.org/"+rest+"}"), "all")
+		if err == nil || !strings.Contains(err.Error(), "cpu: a quantity must be between") {
+			t.Errorf("%s: got %v", rest, err)
+		}
+	}
+}
+
 func FuzzFiles(f *testing.F) {
 	f.Add(must(os.ReadFile("testdata/objects.yaml"))(f))
 	f.Fuzz(func(t *testing.T, objects []byte) {

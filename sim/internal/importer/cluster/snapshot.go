@@ -117,6 +117,24 @@ func (s *Snapshot) addQueue(decode decoder) error {
 }
 
 func (s *Snapshot) addKubeflowJob(decode decoder) error {
+	// The job is kept untyped, so the parts that hold quantities are first read for their mistakes.
+	type replicas map[string]struct {
+		Template corev1.PodTemplateSpec `json:"template"`
+	}
+	var quantities struct {
+		Spec struct {
+			MPI       replicas `json:"mpiReplicaSpecs"`
+			PyTorch   replicas `json:"pytorchReplicaSpecs"`
+			RunPolicy struct {
+				SchedulingPolicy struct {
+					MinResources corev1.ResourceList `json:"minResources"`
+				} `json:"schedulingPolicy"`
+			} `json:"runPolicy"`
+		} `json:"spec"`
+	}
+	if err := decode(&quantities); err != nil {
+		return err
+	}
 	object := &unstructured.Unstructured{}
 	return s.addJob(func(any) error { return decode(&object.Object) }, object)
 }
