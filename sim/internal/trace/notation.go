@@ -17,6 +17,8 @@ import (
 // refuses a cell that can be read in two until it has learned which.
 type Notation struct {
 	Dates DateOrder
+	// KnownUnit says that bare numbers in a column of moments are not to be taken for day numbers.
+	KnownUnit bool
 
 	decimal     byte   // '.' or ',', or 0 while it is not known
 	continental bool   // the file has semicolons, so that 1.234 may be a thousand and more
@@ -25,13 +27,17 @@ type Notation struct {
 	unsureOfDates, unsureOfNumbers bool
 	// moments counts those that were read, and serials those of them that could be a spreadsheet's day numbers.
 	moments, serials int
+	// timeOfDay says that one of those had a fraction, and days that the file is therefore read as day numbers.
+	timeOfDay, days bool
 }
 
-// Settle calls read, and once more if it refused a cell as ambiguous that later cells have made plain.
+// Settle calls read, and once more if it refused a cell as ambiguous that later cells have made plain, or if
+// its moments have turned out to be day numbers.
 func Settle[T any](dates DateOrder, read func(*Notation) (T, error)) (T, error) {
 	n := &Notation{Dates: dates}
 	result, err := read(n)
-	if n.unsureOfDates && n.Dates != "" || n.unsureOfNumbers && n.decimal != 0 {
+	n.days = n.allSerials() && n.timeOfDay
+	if n.days || n.unsureOfDates && n.Dates != "" || n.unsureOfNumbers && n.decimal != 0 {
 		return read(n)
 	}
 	return result, err
@@ -115,6 +121,11 @@ const firstEpoch = 1e9
 // firstSerial and lastSerial are the numbers that spreadsheets give the days at the start of 2010 and of 2040.
 const firstSerial, lastSerial = 40179, 51136
 
+// epochSerial is their number for 1 January 1970.
+const epochSerial = 25569
+
+func (n *Notation) allSerials() bool { return !n.KnownUnit && n.moments > 1 && n.serials == n.moments }
+
 // Moment reads a time since the start, or else a date or a Unix time, which it returns as seconds since 1970.
 func (n *Notation) Moment(text string) (seconds float64, dated bool, err error) {
 	if n.layout != "" {
@@ -126,8 +137,12 @@ func (n *Notation) Moment(text string) (seconds float64, dated bool, err error) 
 		seconds, err = n.date(text)
 		return seconds, true, err
 	}
-	if n.moments++; seconds >= firstSerial && seconds < lastSerial {
+	if n.moments++; seconds >= firstSerial && seconds < lastSerial && !strings.ContainsAny(strings.ToLower(text), ":smhd") {
 		n.serials++
+		n.timeOfDay = n.timeOfDay || seconds != math.Trunc(seconds)
+	}
+	if n.days {
+		return math.Round((seconds - epochSerial) * (24 * time.Hour).Seconds()), true, err
 	}
 	dated = seconds >= firstEpoch
 	for seconds >= 1000*firstEpoch { // milliseconds and finer

@@ -172,7 +172,10 @@ func (t *Table) stop(err error) {
 		t.Fail("", fmt.Errorf(`%w; put the whole cell in quotes, and write a quote inside it as ""`, syntax.Err))
 	} else if !errors.Is(err, io.EOF) {
 		t.Fail("", err)
-	} else if t.moments > 1 && t.serials == t.moments {
+	} else if t.days {
+		t.Line = t.HeaderLine
+		t.Warnf("times are read as a spreadsheet's day numbers, in which 46085.5 is noon on 2026-03-04; if they are seconds, write s after them")
+	} else if t.allSerials() {
 		t.Line = t.HeaderLine
 		t.Warnf("times are read as seconds, but look like a spreadsheet's day numbers; if they are, format the column as dates and save again")
 	}

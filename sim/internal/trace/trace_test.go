@@ -64,6 +64,8 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 		"US dates":                dated("3/12/2026 12:00 AM", "3/13/2026 1:00 am"),
 		"day first":               dated("12/03/2026", "13/03/2026 01:00"),
 		"dotted dates":            dated("04.03.2026", "05.03.2026 01:00:00"),
+		"day numbers":             dated("46085.375", "46086.41666667"),
+		"day numbers with commas": dated("46085", "46086,04166667"),
 		"named months":            dated("Mar 4, 2026", "5-Mar-26 01:00"),
 	} {
 		if trace, err := read(t, name, text, ""); err != nil {
@@ -112,12 +114,20 @@ func TestDoubts(t *testing.T) {
 		"duration,num_gpu\n1,8\n":             `f:1: the column "num_gpu" is not read; did you mean "gpus"?`,
 		"duration,gpus\n100,8\n10\n":          "f:3: 1 cells under a header of 2",
 		"name,duration\nTotal,9\na,9":         "f:2: passed over a row of totals",
-		"submit,duration\n46085.2,1\n46086,1": "look like a spreadsheet's day numbers",
+		"submit,duration\n46085.2,1\n46086,1": "are read as a spreadsheet's day numbers",
+		"submit,duration\n46085,1\n46086,1":   "look like a spreadsheet's day numbers",
 		"duration\n":                          "the trace has no jobs",
 	} {
 		if trace, err := read(t, "f", text, ""); err != nil || !strings.Contains(strings.Join(trace.Warnings, "\n"), want) {
 			t.Errorf("got %v, %v\nwant %s", trace.Warnings, err, want)
 		}
+	}
+}
+
+func TestTimesWithUnitsAreNotDayNumbers(t *testing.T) {
+	trace, err := read(t, "f", "submit,duration\n12h,1\n12:30:00,1\n46085.5s,1\n", "")
+	if err != nil || trace.Dated || len(trace.Warnings) > 0 {
+		t.Errorf("got %+v, %v", trace, err)
 	}
 }
 

@@ -52,7 +52,7 @@ func open(text *trace.Text, options Options, notation *trace.Notation) (*format,
 	case chosen != nil:
 	case openb.lacks(table) == "":
 		chosen = &openb
-	case table.Separator() == '|' && sacct.lacks(table) == "", strings.HasPrefix(table.Header[0], "JobID  "):
+	case looksLikeSacct(table, len(options.Map) > 0):
 		chosen = &sacct
 	default:
 		chosen = formats["csv"]
@@ -65,7 +65,8 @@ func open(text *trace.Text, options Options, notation *trace.Notation) (*format,
 		table.Fail("", fmt.Errorf("no column %s%s", strings.ReplaceAll(lacking, "|", " or "), remedy))
 	}
 	// sacct does not escape a | in a job's name.
-	table.OpenEnded = chosen == &sacct && table.Column("JobName") == len(table.Header)-1
+	table.OpenEnded = chosen == &sacct && table.Separator() == '|' && table.Column("JobName") >= 0 &&
+		strings.Join(table.Header[table.Column("JobName")+1:], "") == ""
 	return chosen, table, table.Problems.Err()
 }
 

@@ -61,6 +61,10 @@ func Read(path string, options Options) (*Log, error) {
 		if len(r.log.jobs) == 0 {
 			return nil, fmt.Errorf("%s: no row gives a job%s", path, r.log.skipped.lines("\n  skipped "))
 		}
+		if format == &sacct && !slices.ContainsFunc(r.log.jobs, func(j job) bool { return j.gpus > 0 }) {
+			r.Line = r.HeaderLine
+			r.Warnf("no job has GPUs; Slurm records them only if AccountingStorageTRES in slurm.conf lists gres/gpu")
+		}
 		r.log.warnings = r.Warnings
 		r.log.startAtZero()
 		return r.log, nil

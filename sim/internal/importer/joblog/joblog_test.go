@@ -58,6 +58,25 @@ func TestLogs(t *testing.T) {
 			want:    "8_1,nlp,bo,0,1800,1,1,1,500Mi,t4,,\n7,vision,ana,3600,86400,2,4,16,768Gi,a100,,172800\n",
 			account: []string{"4 rows: 2 jobs (2 with GPUs, 192 GPU-hours)", "skipped 1: it is a step of a job (first on line 3)", "1: it never started", "1: it had not ended"},
 		},
+		"sacct with another delimiter, and jobs that were held": {
+			text: "JobID;Submit;Eligible;ElapsedRaw;AllocTRES\n1+0;2026-03-04T10:00:00;Unknown;60;cpu=1,gres/shard=2,node=1\n" +
+				"2;2026-03-04T10:00:00;2026-03-04T11:00:00;60;cpu=1,node=1\n2.0;2026-03-04T11:00:00;;60;cpu=1,node=1\n",
+			want:    "1+0,,,0,60,1,0,1,,,,\n2,,,3600,60,1,0,1,,,,\n",
+			account: []string{"a step of a job", "became eligible", "heterogeneous", "shard or mps", "AccountingStorageTRES"},
+		},
+		"sacct -p, with a bar in a name": {
+			text: "JobID|Submit|Eligible|ElapsedRaw|AllocTRES|JobName|\n1|0|9|60|gres/gpu=1|a|b|c|\n2|5|5|60|gres/gpu=1|d|\n", mapping: "submit=Submit",
+			want: "1,,,0,60,1,1,,,,,\n2,,,5,60,1,1,,,,,\n",
+		},
+		"SWF with fractions": {
+			file: "log.swf", text: "1 46000.5 0 60.00 4 -1.00 -1.00 4 -1 -1.00 1 3 4 -1 -1 -1 -1 -1\n2 46010.5 0 5 4 -1 -1 4 -1 -1 1 3 -1.0 -1 -1 -1 1 10\n",
+			want:    "job-1,group-4,user-3,0,60,1,0,4,,,,\njob-2,,user-3,10,5,1,0,4,,,,\n",
+			account: []string{"kept 1: it followed another job"},
+		},
+		"day numbers": {
+			text: "start,end\n46085.5,46085.75\n",
+			want: ",,,0,21600,1,0,,,,,\n", account: []string{"Time 0 is 2026-03-04 12:00:00"},
+		},
 		"openb": {
 			text: "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos,creation_time,deletion_time,scheduled_time\n" +
 				"p0,1500,1024,1,500,T4|G2|T4,LS,10,14420,20\np1,1000,1024,1,1000,,BE,30,40,\n",
@@ -113,6 +132,8 @@ func TestMistakes(t *testing.T) {
 		{"submit,duration\n03/04/2026,1\n", "", "log.csv:2: submit: \"03/04/2026\" is ambiguous"},
 		{"duration\n-1\n", "", "no row gives a job"},
 		{"JobID        Account\n------------ -------\n", "", "make the log with: sacct"},
+		{"     User        JobID\n--------- ------------\n", "", "make the log with: sacct"},
+		{"JobID|JobName|Partition|Account|AllocCPUS|State|ExitCode\n", "", "no column Submit; make the log with: sacct"},
 		{strings.Replace(sacctLog, "|a|b", `|"a`, 1), "", "a quote that is not closed"},
 	} {
 		if _, _, err := convert(t, "", c.text, Options{Map: strings.Fields(c.mapping)}); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -96,6 +96,7 @@ func (r *reader) resolve() {
 			r.sources[field] = source{column: field}
 		}
 	}
+	r.KnownUnit = r.format == &swf || r.sources["submit"].unit+r.sources["start"].unit != ""
 	r.checkSources()
 }
 
@@ -133,7 +134,7 @@ func (r *reader) has(field string) bool { return r.sources[field] != source{} }
 func (r *reader) checkSources() {
 	columns := r.Listing()
 	if len(r.Problems) == 0 && !r.has("duration") && (!r.has("end") || !r.has("start")) {
-		r.Fail("", fmt.Errorf("no column gives the duration; add --map duration=COLUMN, or map start and end. The columns are %s", columns))
+		r.Fail("", fmt.Errorf("no column gives the duration; add --map duration=COLUMN, or map start and end, or give the --format. The columns are %s", columns))
 	}
 	if !r.has("submit") && r.has("start") {
 		r.Warnf("no column gives the submit time, so jobs arrive when they started; add --map submit=COLUMN")

@@ -2,21 +2,32 @@ package joblog
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gpuqueue/gpuqueue/sim/internal/trace"
 )
 
-const sacctCommand = "sacct -a -X -P -S 2026-01-01 -o JobID,User,Account,State,Submit,ElapsedRaw,TimelimitRaw,AllocTRES,ReqTRES"
+const sacctCommand = "sacct -a -D -X -P -S 2026-01-01 -o JobID,User,Account,State,Submit,Eligible,ElapsedRaw,TimelimitRaw,AllocTRES,ReqTRES"
 
 // sacct is what Slurm's `sacct --parsable2` prints. Its fields come from cells that prepareSacct derives, so that they
 // do not depend on which of Slurm's several spellings a log has.
 var sacct = format{
 	needs: []string{"JobID|JobIDRaw", "Submit", "ElapsedRaw|Elapsed|End", "AllocTRES|ReqTRES"},
 	mapping: map[string]string{
-		"name": "id", "queue": "Account", "user": "User", "submit": "Submit", "duration": "ran", "start": "Start", "end": "End",
+		"name": "id", "queue": "Account", "user": "User", "submit": "arrived", "duration": "ran", "start": "Start", "end": "End",
 		"timeLimit": "limit:m", "replicas": "node", "totalGPUs": "gres/gpu", "totalCPU": "cpu", "totalMemory": "mem:Mi", "gpuModel": "model",
 	},
 	prepare: prepareSacct,
+}
+
+// looksLikeSacct reports whether sacct wrote a table: with any --delimiter, or in a form that cannot be used. One that
+// lacks columns is left to a user who maps the others.
+func looksLikeSacct(table *trace.Table, mapped bool) bool {
+	padded := strings.Contains(table.Header[0], "  ") && slices.Contains(strings.Fields(table.Header[0]), "JobID")
+	partial := table.Separator() == '|' && slices.Contains(table.Header, "JobID") && table.Column("duration") < 0
+	return sacct.lacks(table) == "" || padded || partial && !mapped
 }
 
 func prepareSacct(r *reader) string {
@@ -30,6 +41,15 @@ func prepareSacct(r *reader) string {
 	case state == "RUNNING" || state == "SUSPENDED":
 		r.assume("it had not ended, so its duration is the time so far")
 	}
+	if strings.Contains(r.derived["id"], "+") {
+		r.assume("it is one part of a heterogeneous job, and is scheduled on its own")
+	}
+	// Until it is eligible, a job waits for a dependency, a hold or its begin time, and not for the scheduler.
+	r.derived["arrived"] = r.get("Submit")
+	if eligible := r.get("Eligible"); eligible != r.get("Submit") && !slices.Contains([]string{"", "Unknown", "None"}, eligible) && r.sources["submit"].column == "arrived" {
+		r.derived["arrived"] = eligible
+		r.assume("it arrives when it became eligible, after it was submitted")
+	}
 	r.derived["ran"] = cmp.Or(r.get("ElapsedRaw"), withHours(r.get("Elapsed")))
 	// A limit that is no number is UNLIMITED, Partition_Limit or INVALID.
 	if limit := cmp.Or(r.get("TimelimitRaw"), withHours(r.get("Timelimit"))); limit != "" && limit[0] <= '9' {
@@ -37,6 +57,9 @@ func prepareSacct(r *reader) string {
 	}
 
 	amounts, models := readTRES(r.get("AllocTRES", "ReqTRES"))
+	if amounts["gres/gpu"] == "0" && amounts["gres/shard"]+amounts["gres/mps"] != "" {
+		r.assume("it shared a GPU through shard or mps, and is given none")
+	}
 	if asked := r.get("ReqTRES"); asked != "" {
 		_, models = readTRES(asked)
 	} else if len(models) > 0 {

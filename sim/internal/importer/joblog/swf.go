@@ -18,12 +18,15 @@ var swf = format{
 			return "it has fewer than 18 fields"
 		}
 		for _, column := range swfColumns {
-			if r.get(column) == "-1" { // not known
+			if number, _ := strconv.ParseFloat(r.get(column), 64); number == -1 { // not known
 				r.derived[column] = ""
 			}
 		}
 		if status := r.get("status"); status == "2" || status == "3" || status == "4" {
 			return "it is one stretch of a job that has a row of its own"
+		}
+		if r.get("precedingJob") != "" && r.get("precedingJob") != "0" {
+			r.assume("it followed another job, and arrives at its submit time whether or not that has ended")
 		}
 		for _, column := range []string{"job", "group", "user", "queue", "partition"} {
 			if number := r.get(column); number != "" {
