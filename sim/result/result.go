@@ -96,6 +96,9 @@ type Summary struct {
 	Nodes      int   `json:"nodes"`
 	GPUs       int64 `json:"gpus"`
 	EndSeconds int64 `json:"endSeconds"`
+	// UseSeconds is the time from the start that every Use covers, and UseToEnd the cluster's use over the whole run.
+	UseSeconds int64   `json:"useSeconds"`
+	UseToEnd   float64 `json:"useToEnd"`
 	// HourlyCost sums the prices of the nodes at the start.
 	HourlyCost float64 `json:"hourlyCost,omitempty"`
 }

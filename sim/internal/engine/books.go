@@ -19,9 +19,11 @@ type books struct {
 	queues, models []page
 	// modelOf is a position in models for each node group, or -1 for one with no GPUs.
 	modelOf []int
-	// lastModel is, for each job, one more than the model that it last ran on, or 0.
+	// lastModel is, for each job, one more than the model that it last ran on or, at the end, waits for; or 0.
 	lastModel []int32
 	capacity  []span
+	// keptToEnd is the GPU-seconds of all kept work, past the horizon too.
+	keptToEnd float64
 }
 
 // page is the figures of some jobs. Times are in GPU-seconds.
@@ -93,6 +95,7 @@ func (j *job) release(now framework.Seconds) {
 func (b *books) settle(j *job, kept framework.Seconds) {
 	for _, s := range j.spans {
 		used, lost := s.within(j.workFrom, min(j.workFrom+kept, b.horizon)), s.within(j.workFrom+kept, framework.Forever)
+		b.keptToEnd += s.within(j.workFrom, j.workFrom+kept)
 		for _, p := range [...]*page{&b.queues[j.spec.Queue], &b.models[s.model]} {
 			p.kept += used
 			p.lost += lost
@@ -108,11 +111,11 @@ func (b *books) countEviction(j *job, group int) {
 	}
 }
 
-// available returns the GPU time that there was of a model, or with -1 of all.
+// available returns the GPU time that there was of a model, or with -1 of all, up to a time.
 func (b *books) available(model int, end framework.Seconds) (total float64) {
 	for _, s := range b.capacity {
 		if model < 0 || s.model == model {
-			total += s.within(0, min(end, b.horizon))
+			total += s.within(0, end)
 		}
 	}
 	return total

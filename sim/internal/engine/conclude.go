@@ -64,6 +64,9 @@ func (e *Engine) closeRecords() (blocked []*job) {
 		record.Reason = decision.Message
 		if decision.Reason != framework.ReasonNever && decision.Reason != framework.ReasonQueue {
 			blocked = append(blocked, j)
+			if record.StartSeconds == nil {
+				e.books.lastModel[i] = int32(e.onlyModel(j.spec.Template.Shape) + 1)
+			}
 		}
 	}
 	return blocked
@@ -74,15 +77,12 @@ func (e *Engine) writeFigures(r *result.Result) {
 	for i := range e.submitted {
 		spec, record := &e.scenario.Jobs[i], &e.records[i]
 		b.queues[spec.Queue].count(record)
-		model := int(b.lastModel[i]) - 1
-		if record.StartSeconds == nil && record.GPUs > 0 {
-			model = e.onlyModel(spec.Template.Shape)
-		}
-		if model >= 0 {
+		if model := b.lastModel[i] - 1; model >= 0 {
 			b.models[model].count(record)
 		}
 	}
-	all, available := page{waits: make([]int64, 0, e.submitted)}, b.available(-1, e.now)
+	horizon := min(e.now, b.horizon)
+	all, available := page{waits: make([]int64, 0, e.submitted)}, b.available(-1, horizon)
 	for i := range b.queues {
 		if queue := &b.queues[i]; queue.jobs > 0 {
 			all.merge(queue)
@@ -91,11 +91,14 @@ func (e *Engine) writeFigures(r *result.Result) {
 	}
 	if len(b.models) != 1 || b.models[0].name != unnamedModel {
 		for i := range b.models {
-			r.Models = append(r.Models, result.Group{Name: b.models[i].name, Figures: b.models[i].figures(b.available(i, e.now))})
+			r.Models = append(r.Models, result.Group{Name: b.models[i].name, Figures: b.models[i].figures(b.available(i, horizon))})
 		}
 		slices.SortFunc(r.Models, func(a, b result.Group) int { return strings.Compare(a.Name, b.Name) })
 	}
-	r.Summary = result.Summary{Figures: all.figures(available), EndSeconds: int64(e.now)}
+	r.Summary = result.Summary{Figures: all.figures(available), EndSeconds: int64(e.now), UseSeconds: int64(horizon)}
+	if whole := b.available(-1, e.now); whole > 0 {
+		r.Summary.UseToEnd = b.keptToEnd / whole
+	}
 	for _, group := range e.scenario.NodeGroups {
 		r.Summary.Nodes += group.Count
 		r.Summary.GPUs += int64(group.Count) * e.gpus(group.Allocatable)

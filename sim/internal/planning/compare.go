@@ -29,6 +29,8 @@ type Variant struct {
 	Nodes      int     `json:"nodes"`
 	GPUs       int64   `json:"gpus"`
 	HourlyCost float64 `json:"hourlyCost,omitempty"`
+	// Run is the first seed's whole summary.
+	Run result.Summary `json:"-"`
 	// Jobs is nil for the baseline.
 	Jobs *Shift `json:"jobs,omitempty"`
 }
@@ -114,7 +116,7 @@ func Compare(sides []Side) *Comparison {
 	c := &Comparison{Name: sides[0].First.Name, Seeds: len(sides[0].Seeds)}
 	for i, side := range sides {
 		summary := side.First.Summary
-		variant := Variant{Name: side.Name, Nodes: summary.Nodes, GPUs: summary.GPUs, HourlyCost: summary.HourlyCost}
+		variant := Variant{Name: side.Name, Run: summary, Nodes: summary.Nodes, GPUs: summary.GPUs, HourlyCost: summary.HourlyCost}
 		if i > 0 {
 			variant.Jobs = shift(Submitted(sides[0].First), Submitted(side.First))
 		}

@@ -36,7 +36,8 @@ type Point struct {
 	Met bool `json:"met"`
 	// Goals has a measure for each of [Plan.Goals], under the seed that is worst for it.
 	Goals []Measure `json:"goals"`
-	// Summary and Warnings are the first seed's.
+	// Run, its figures in Summary, and Warnings are the first seed's.
+	Run      result.Summary `json:"-"`
 	Summary  result.Figures `json:"summary"`
 	Warnings []string       `json:"warnings,omitempty"`
 

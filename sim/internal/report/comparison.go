@@ -157,5 +157,6 @@ func conclusions(c *planning.Comparison, v int) []string {
 		}
 	}
 	jobs := c.Variants[v].Jobs
+	sentences = append(sentences, useCaveat(c.Variants[0].Run, c.Variants[v].Run)...)
 	return append(sentences, fmt.Sprintf("Jobs that wait less: %d. More: %d. The same, within a minute: %d.", jobs.Sooner, jobs.Later, jobs.Same))
 }

@@ -106,7 +106,7 @@ func answer(p *planning.Plan) []string {
 		for _, blocker := range p.Blockers {
 			sentences = append(sentences, blocked(p, blocker)...)
 		}
-		return sentences
+		return append(sentences, useCaveat(p.Closest.Run)...)
 	}
 	var figures []string
 	for g, goal := range p.Goals {
@@ -136,7 +136,7 @@ func answer(p *planning.Plan) []string {
 	if !slices.ContainsFunc(p.Points, func(point *planning.Point) bool { return !point.Met }) {
 		sentences = append(sentences, "Every setting that was tried meets the goals, so one outside these values may be cheaper.")
 	}
-	return sentences
+	return append(sentences, useCaveat(p.Best.Run)...)
 }
 
 func priced(p *planning.Plan, point *planning.Point) string {

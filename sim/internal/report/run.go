@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -60,6 +61,9 @@ func Table(w io.Writer, runs []Run) error {
 		}
 		t.blank()
 		t.table(figureRows(r, run.Spread))
+		if r.Summary.UseSeconds < r.Summary.EndSeconds && r.Summary.GPUs > 0 {
+			t.linef("%s", useSpan(r.Summary))
+		}
 		t.listJobs("Never started", planning.Submitted(r), func(job *result.Job) bool { return job.StartSeconds == nil })
 		t.listJobs("Started and did not complete", r.Jobs, func(job *result.Job) bool {
 			return job.StartSeconds != nil && (job.Phase == result.Failed || job.Phase == result.Pending)
@@ -71,6 +75,25 @@ func Table(w io.Writer, runs []Run) error {
 		t.verdicts(r)
 	}
 	return t.flush()
+}
+
+// useSpan says what the figure for use covers, in a run that goes on after the last submission. Given
+// several runs, it speaks of the last, and has each one's figure for the whole run.
+func useSpan(runs ...result.Summary) string {
+	var whole []string
+	for _, run := range runs {
+		whole = append(whole, amount(planning.Ratio, run.UseToEnd))
+	}
+	return fmt.Sprintf("Use covers the first %s, up to the last submission. Over the whole run it is %s.",
+		roundTime(float64(runs[len(runs)-1].UseSeconds)), strings.Join(whole, " -> "))
+}
+
+// useCaveat is useSpan for an answer, which needs it only where use leaves out most of the run.
+func useCaveat(runs ...result.Summary) []string {
+	if last := runs[len(runs)-1]; 2*last.UseSeconds >= last.EndSeconds {
+		return nil
+	}
+	return []string{useSpan(runs...)}
 }
 
 func figureRows(r *result.Result, spread *planning.Spread) [][]string {

@@ -17,6 +17,8 @@ function runView(result, causes) {
       `${count(summary.gpus, 'GPU')}. Scheduler: ${result.scheduler}. `, result.description),
     el('div', {className: 'tiles'}, summary.hourlyCost && tile('Cost an hour', money(summary.hourlyCost)),
       FIGURES.map(({key, title, write}) => tile(title, write(summary[key])))),
+    summary.useSeconds < summary.endSeconds && note(`GPU use covers the first ${duration(summary.useSeconds)}, up to the last submission. `,
+      `Over the whole run it is ${percent(summary.useToEnd)}.`),
     noticesCard(result),
     useCard(result.timeline, period, queues),
     card({title: 'Waits by job size', about: 'Jobs are grouped by the GPUs of all their pods.', half: true},
