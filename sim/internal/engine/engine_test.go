@@ -168,14 +168,14 @@ jobs:
 - {name: huge, submit: 200, duration: 1, gpus: 4, gpuModel: B}
 expect: {low: {maxRestarts: 0, startsBy: 1}, urgent: {phase: Completed, startsAfter: 102}, huge: {startsBy: 1h}}`), engine.Options{})
 	// Up to the last submit, low keeps 60 s of its first run and 48 s of its second. huge waits until low ends at 1092.
-	want := result.Summary{Nodes: 2, GPUs: 10, EndSeconds: 1092, HourlyCost: 3, Figures: result.Figures{
+	want := result.Summary{Nodes: 2, GPUs: 10, EndSeconds: 1092, UseSeconds: 200, UseToEnd: (8*1000 + 4*50) / 10920.0, HourlyCost: 3, Figures: result.Figures{
 		Jobs: 3, Use: (8*108 + 4*50) / 2000.0, MeanWaitSeconds: (92 + 2 + 892) / 3.0, P95WaitSeconds: 892, MaxWaitSeconds: 892,
 		NeverStarted: 1, Evictions: 1, LostGPUHours: 8 * 41 / 3600.0,
 	}}
 	if diff := cmp.Diff(want, r.Summary, cmp.Comparer(func(a, b float64) bool { return math.Abs(a-b) < 1e-9 })); diff != "" {
 		t.Errorf("summary (-want +got):\n%s", diff)
 	}
-	if a, b := r.Models[0], r.Models[1]; a.Jobs != 2 || a.Use != (8*108+4*50)/1600.0 || b.NeverStarted != 1 || b.Use != 0 {
+	if a, b := r.Models[0], r.Models[1]; a.Jobs != 2 || a.Use != (8*108+4*50)/1600.0 || b.Jobs != 0 || b.Use != 0 {
 		t.Errorf("models: %+v", r.Models)
 	}
 	if diff := cmp.Diff([]result.Check{
