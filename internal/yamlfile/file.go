@@ -104,10 +104,10 @@ func syntaxError(file string, data []byte, err error) Problems {
 		problem.Message += "; save the file as UTF-8"
 		return Problems{problem}
 	}
-	// The parser may name the line before the mistake.
+	// The parser may name the line before the mistake, or the one after.
 	number := 0
 	for text := range bytes.Lines(data) {
-		if number++; number < line || number > line+1 {
+		if number++; number < line-1 || number > line+1 {
 			continue
 		}
 		for _, stray := range strays {

@@ -90,6 +90,7 @@ func TestMistakes(t *testing.T) {
 		{"kind: yes", `put it in quotes: "yes"`},
 		{"a: b\n\tc: d", "; indent with spaces, not tabs"},
 		{"a: b\nc:\u00a0d\ne: f", "; replace the no-break space"},
+		{"a:\u00a0b\nc: d", "; replace the no-break space"},
 		{"```yaml\na: b", "f.yaml:1: not valid YAML"},
 		{"a: caf\xe9\n", "save the file as UTF-8"},
 		{`"\e[2J": 1`, `\x1b[2J: unknown field`},
