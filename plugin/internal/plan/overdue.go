@@ -55,7 +55,7 @@ func (p *Planner) findOverdue() {
 		}
 	}
 	p.scratch.entries = waited
-	for probes := 0; probes < probesPerStep; probes++ {
+	for range probesPerStep {
 		if waited = slices.DeleteFunc(waited, func(e *entry) bool { return e.probeAfter > p.now || overlap(taken, e.form.pools) }); len(waited) == 0 {
 			return
 		}
