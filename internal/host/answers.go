@@ -9,25 +9,25 @@ import (
 
 // QueueOrder compares two queues by name. Like the other orders, it is 0 where the plugin has no preference.
 func (s *Session) QueueOrder(a, b string) (order int) {
-	s.contain(func() { order = compare(s.snapshot.QueueByName, a, b, s.view.QueueOrder) })
+	s.contain(func() { order = compare(s.snapshot.QueueByName[a], s.snapshot.QueueByName[b], s.view.QueueOrder) })
 	return order
 }
 
 // JobOrder compares two groups by ID.
 func (s *Session) JobOrder(a, b string) (order int) {
-	s.contain(func() { order = compare(s.snapshot.JobByID, a, b, s.view.JobOrder) })
+	s.contain(func() { order = compare(s.snapshot.JobByID[a], s.snapshot.JobByID[b], s.view.JobOrder) })
 	return order
 }
 
 // TaskOrder compares two pods.
 func (s *Session) TaskOrder(a, b types.UID) (order int) {
-	s.contain(func() { order = compare(s.snapshot.TaskByUID, a, b, s.view.TaskOrder) })
+	s.contain(func() { order = compare(s.snapshot.Task(a), s.snapshot.Task(b), s.view.TaskOrder) })
 	return order
 }
 
 // compare puts what the plugin has not seen last.
-func compare[K comparable, T any](known map[K]*T, a, b K, order func(a, b *T) int) int {
-	switch first, second := known[a], known[b]; {
+func compare[T any](first, second *T, order func(a, b *T) int) int {
+	switch {
 	case first == second:
 		return 0
 	case first == nil:
@@ -53,7 +53,7 @@ func (s *Session) JobEnqueueable(group string) framework.Vote {
 // Allocatable reports whether a pod's queue may take it.
 func (s *Session) Allocatable(pod types.UID) (ok bool) {
 	s.contain(func() {
-		if task := s.snapshot.TaskByUID[pod]; task != nil {
+		if task := s.snapshot.Task(pod); task != nil {
 			ok, _ = s.view.Allocatable(task.Job.Queue, task)
 		}
 	})
@@ -66,7 +66,7 @@ var unplanned = fwk.NewStatus(fwk.Unschedulable, "gpuqueue has no plan for this 
 func (s *Session) Predicate(pod types.UID, node string) *fwk.Status {
 	status := unplanned
 	s.contain(func() {
-		if task := s.snapshot.TaskByUID[pod]; task != nil {
+		if task := s.snapshot.Task(pod); task != nil {
 			status = s.view.Set.Predicate(task, s.snapshot.NodeByName[node])
 		}
 	})
@@ -77,7 +77,7 @@ func (s *Session) Predicate(pod types.UID, node string) *fwk.Status {
 // pod's new one.
 func (s *Session) Moved(pod types.UID, status framework.TaskStatus, nodeName string) {
 	s.contain(func() {
-		task, node := s.snapshot.TaskByUID[pod], s.snapshot.NodeByName[nodeName]
+		task, node := s.snapshot.Task(pod), s.snapshot.NodeByName[nodeName]
 		switch {
 		case task == nil || task.Status == status:
 		case status == framework.Pending:

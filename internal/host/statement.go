@@ -33,7 +33,7 @@ type eviction struct {
 	kind string
 }
 
-func (t *statement) uid(task *framework.Task) types.UID { return t.session.snapshot.PodOf[task].UID }
+func (t *statement) uid(task *framework.Task) types.UID { return t.session.snapshot.Pod(task).UID }
 
 func (t *statement) Allocate(task *framework.Task, node *framework.Node) {
 	t.err = errors.Join(t.err, t.real.Allocate(t.uid(task), node.Name))

@@ -39,7 +39,7 @@ func (v *view) ResourceNames() *framework.ResourceNames {
 
 // Predicate leaves it to the scheduler, whose predicates include the plugin's own once the session is open.
 func (v *view) Predicate(task *framework.Task, node *framework.Node) *fwk.Status {
-	return v.session.scheduler.Predicate(v.session.snapshot.PodOf[task].UID, node.Name)
+	return v.session.scheduler.Predicate(v.session.snapshot.Pod(task).UID, node.Name)
 }
 
 // Claims has none until the host knows every budget and policy that could protect a victim.

@@ -60,20 +60,26 @@ func (v *conversion) addJob(group *Group) {
 	}
 
 	job.Tasks = make([]*framework.Task, 0, len(pods))
+	tasks := make([]framework.Task, len(pods))
 	for i, pod := range pods {
 		member := facts.members[i]
 		if member.role < 0 {
 			v.addStranger(pod, member.podFacts)
 			continue
 		}
-		task := &framework.Task{
+		task := &tasks[i]
+		*task = framework.Task{
 			Job: job, Role: job.Shape.Roles[member.role], Index: member.index,
 			Nominated: v.NodeByName[pod.Object.Status.NominatedNodeName],
 			Budgets:   v.budgets.covering(pod.Object, &member.budgets),
 		}
 		v.place(task, pod, member.podFacts)
 		job.Tasks = append(job.Tasks, task)
-		v.TaskByUID[pod.Object.UID], v.PodOf[task] = task, pod.Object
+		if task.Status == framework.Pending {
+			v.waiting.add(task, pod.Object)
+		} else {
+			v.others.add(task, pod.Object)
+		}
 	}
 	v.Jobs, v.Groups = append(v.Jobs, job), append(v.Groups, group.Object)
 	v.JobByID[job.ID] = job
@@ -102,17 +108,18 @@ func PhaseOf(group *scheduling.PodGroup) framework.Phase {
 	}
 }
 
-// readGroup returns a group's facts, and its pods in the order of their members.
+// readGroup returns a group's facts, and its pods in the order of their members. Those are good until the next call.
 func (v *conversion) readGroup(group *Group) (*groupFacts, []Pod) {
 	slot, current := v.groups.slot(&group.Object.ObjectMeta)
 	owner := v.ownerOf(group.Object)
-	pods := make([]Pod, len(group.Pods))
+	v.ordered = append(v.ordered[:0], group.Pods...)
+	pods := v.ordered
 	if old := *slot; current && old != nil && old.owner == owner && v.match(old, group.Pods, pods) {
 		return old, pods
 	}
 	*slot = nil
 
-	copy(pods, group.Pods)
+	copy(pods, group.Pods) // match may have overwritten some
 	slices.SortFunc(pods, func(a, b Pod) int {
 		// Shorter names go first, which puts worker-9 before worker-10.
 		return cmp.Or(cmp.Compare(len(a.Object.Name), len(b.Object.Name)), strings.Compare(a.Object.Name, b.Object.Name))

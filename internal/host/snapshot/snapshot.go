@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	"k8s.io/apimachinery/pkg/types"
 	vcbatch "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	"volcano.sh/apis/pkg/apis/scheduling"
 
@@ -62,9 +61,8 @@ type Snapshot struct {
 	JobByID     map[string]*framework.Job
 	NodeByName  map[string]*framework.Node
 	QueueByName map[string]*framework.Queue
-	// TaskByUID and PodOf cover the tasks that belong to jobs.
-	TaskByUID map[types.UID]*framework.Task
-	PodOf     map[*framework.Task]*corev1.Pod
+	// waiting has the jobs' tasks that were Pending, and others the rest, which few sessions ask about.
+	waiting, others podIndex
 
 	// Warnings names the objects that could not be read as they are written.
 	Warnings []string
@@ -100,6 +98,8 @@ type conversion struct {
 	now time.Time
 	// sizes lists the distinct sizes of the nodes. It is filled on first use.
 	sizes []framework.Resources
+	// ordered holds the pods of the group that was read last.
+	ordered []Pod
 }
 
 // Convert returns a new snapshot. It leaves Job.Admitted to the caller.
@@ -109,8 +109,8 @@ func (c *Converter) Convert(cluster Cluster, now time.Time) *Snapshot {
 		JobByID:     make(map[string]*framework.Job, len(cluster.Groups)),
 		NodeByName:  make(map[string]*framework.Node, len(cluster.Nodes)),
 		QueueByName: make(map[string]*framework.Queue, len(cluster.Queues)),
-		TaskByUID:   make(map[types.UID]*framework.Task, len(c.pods.entries)),
-		PodOf:       make(map[*framework.Task]*corev1.Pod, len(c.pods.entries)),
+		Groups:      make([]*scheduling.PodGroup, 0, len(cluster.Groups)),
+		others:      podIndex{pairs: make([]taskAndPod, 0, len(c.pods.entries))},
 	}}
 	v.addNodes(cluster.Nodes)
 	v.addQueues(cluster.Queues)

@@ -180,7 +180,7 @@ func dump(snapshot *Snapshot, converter *Converter) string {
 	for _, job := range snapshot.Jobs {
 		line := fmt.Sprint(job.ID, job.Protected, job.OnEviction, describe(job.Shape, gpu))
 		for _, task := range job.Tasks {
-			line += fmt.Sprint(" ", task, snapshot.PodOf[task].Name, task.Status)
+			line += fmt.Sprint(" ", task, snapshot.Pod(task).Name, task.Status)
 			for _, budget := range task.Budgets {
 				line += fmt.Sprint(*budget)
 			}
