@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -107,6 +108,37 @@ func TestMistakes(t *testing.T) {
 		if _, err := importText([]byte(objects), "all"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+// On GKE, GPU nodes are tainted, admission adds the toleration, and no label of NVIDIA's names the model.
+func TestAManagedCluster(t *testing.T) {
+	const (
+		node = `{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {cloud.google.com/gke-accelerator: %[1]s}},
+  spec: {taints: [{key: nvidia.com/gpu, value: present, effect: NoSchedule}]}, status: {allocatable: {cpu: 8, memory: 8Gi, pods: 9, nvidia.com/gpu: 8}}}
+---
+`
+		job = `{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: %s, namespace: ml}, spec: {schedulerName: volcano,
+  tasks: [{name: w, replicas: 1, template: {spec: {containers: [{resources: {limits: {%s: 1}}}]}}}]}}
+---
+`
+		pod = `{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: ml, labels: {volcano.sh/job-name: made, volcano.sh/job-namespace: ml}},
+  spec: {schedulerName: volcano, tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]}}`
+	)
+	objects := fmt.Sprintf(node, "h100") + fmt.Sprintf(node, "l4") + fmt.Sprintf(job, "made", "nvidia.com/gpu") +
+		fmt.Sprintf(job, "podless", "nvidia.com/gpu") + fmt.Sprintf(job, "plain", "cpu") + pod
+	got := must(importText([]byte(objects), "all"))(t)
+	for _, want := range []string{"Given no gpuModel", "name: gpu_2", `tolerations: [{key: "nvidia.com/gpu", operator: Exists}]}: tainted GPU nodes`} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
+	}
+	started := map[string]bool{}
+	for _, job := range must(sim.Run(t.Context(), load(t, got), sim.Options{}))(t).Jobs {
+		started[job.Name] = job.StartSeconds != nil
+	}
+	if diff := cmp.Diff(map[string]bool{"made": true, "podless": true, "plain": false}, started); diff != "" {
+		t.Errorf("%s\n%s", diff, got)
 	}
 }
 

@@ -81,6 +81,9 @@ func (im *importer) gather() (jobs []*job, others []*pod) {
 		delete(groups, groupKey)
 	}
 
+	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j == nil })
+	admit(jobs)
+
 	members := byName[[]*pod]{}
 	for name := range groups {
 		members[name] = nil

@@ -161,9 +161,28 @@ func (im *importer) describeNode(node *corev1.Node, in interests, foreign, used 
 	}
 	if slices.ContainsFunc(im.gpuResources, func(name corev1.ResourceName) bool { return g.allocatable.Name(name, "").Sign() > 0 }) {
 		g.stem = "gpu"
+		im.describeGPUs(g, node)
 	}
 	g.stem = cmp.Or(strings.Trim(notInName.ReplaceAllString(strings.TrimPrefix(strings.ToLower(g.GPUModel), "nvidia"), "-"), "-"), g.stem)
 	return g
+}
+
+// hardwareLabels tell GPU nodes apart where no label names their model.
+var hardwareLabels = []string{"cloud.google.com/gke-accelerator", corev1.LabelInstanceTypeStable}
+
+// describeGPUs says what a user must know before sending other jobs to a GPU node.
+func (im *importer) describeGPUs(g *nodeGroup, node *corev1.Node) {
+	if g.GPUModel == "" {
+		im.note("Given no gpuModel: GPU nodes without the label "+im.modelLabel, node.Name)
+		for label, value := range only(node.Labels, hardwareLabels) {
+			(*byName[string])(&g.Labels).put(label, value)
+		}
+	}
+	for _, taint := range g.Taints {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !g.Cordoned {
+			im.note(fmt.Sprintf("Closed to a workload that lacks defaults: {tolerations: [{key: %q, operator: Exists}]}: tainted GPU nodes", taint.Key), node.Name)
+		}
+	}
 }
 
 // roughly describes amounts to the core, the gibibyte and some number of pod slots, or exactly if that number is 0.
