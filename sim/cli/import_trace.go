@@ -16,7 +16,8 @@ func newImportTrace() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trace FILE",
 		Short: "Print a trace, from Slurm's sacct, SWF, openb or any CSV",
-		Long: `Print a trace, from Slurm's sacct, SWF, openb or any CSV. An account of the rows goes to standard error.
+		Long: `Print a trace, from Slurm's sacct, SWF, openb or any CSV. The FILE - is standard input. An account of the
+rows goes to standard error.
 
 --map says where a field comes from: FIELD=COLUMN, FIELD=COLUMN:UNIT, or FIELD=NUMBER for a constant.
 gpus, cpu and memory are for one pod, and the totals for a whole job. The fields are:
@@ -24,13 +25,14 @@ gpus, cpu and memory are for one pod, and the totals for a whole job. The fields
 		Example: `  sim import trace sacct.txt > jobs.csv
   sim import trace log.csv.gz --map submit=created --map duration=minutes:m --map totalGPUs=num_gpus --map queue=team
   sim import trace log.csv --map start=began --map end=ended --map replicas=nodes --map gpus=8`,
-		Args: cobra.ExactArgs(1),
+		Args: needs("one file, or - for standard input", cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if dates != "" {
 				if err := options.Dates.UnmarshalText([]byte(dates)); err != nil {
 					return fmt.Errorf("--dates: %w", err)
 				}
 			}
+			options.Stdin = cmd.InOrStdin()
 			log, err := joblog.Read(args[0], options)
 			if err != nil {
 				return err

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 
 	"github.com/gpuqueue/gpuqueue/internal/units"
@@ -20,6 +22,8 @@ type Options struct {
 	// GPUsPerNode and CPUsPerNode bound the pods that a job's totals are split into.
 	GPUsPerNode, CPUsPerNode int
 	Dates                    trace.DateOrder
+	// Stdin is read for the path "-".
+	Stdin io.Reader
 }
 
 // Log is the jobs of a log, and an account of its rows.
@@ -41,12 +45,26 @@ func Read(path string, options Options) (*Log, error) {
 	if options.GPUsPerNode < 1 || options.CPUsPerNode < 1 {
 		return nil, errors.New("a node needs at least one GPU and one CPU")
 	}
+	name := path
+	if path == "-" { // A log may have to be read twice.
+		spool, err := os.CreateTemp("", "sim-log-")
+		if err != nil {
+			return nil, err
+		}
+		defer os.Remove(spool.Name())
+		_, err = io.Copy(spool, io.LimitReader(options.Stdin, trace.MaxBytes+1))
+		if err = errors.Join(err, spool.Close()); err != nil {
+			return nil, err
+		}
+		name, path = "stdin", spool.Name()
+	}
 	return trace.Settle(options.Dates, func(notation *trace.Notation) (*Log, error) {
 		text, err := trace.Open(path)
 		if err != nil {
 			return nil, err
 		}
 		defer text.Close()
+		text.Name = name
 		format, table, err := open(text, options, notation)
 		if err != nil {
 			return nil, err
@@ -59,7 +77,7 @@ func Read(path string, options Options) (*Log, error) {
 			return nil, r.Problems.Err()
 		}
 		if len(r.log.jobs) == 0 {
-			return nil, fmt.Errorf("%s: no row gives a job%s", path, r.log.skipped.lines("\n  skipped "))
+			return nil, fmt.Errorf("%s: no row gives a job%s", name, r.log.skipped.lines("\n  skipped "))
 		}
 		if format == &sacct && !slices.ContainsFunc(r.log.jobs, func(j job) bool { return j.gpus > 0 }) {
 			r.Line = r.HeaderLine
