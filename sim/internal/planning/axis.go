@@ -3,6 +3,7 @@ package planning
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,9 @@ import (
 
 // maxValues is the most values on one axis.
 const maxValues = 100_000
+
+// dashed matches a range as it is written in prose.
+var dashed = regexp.MustCompile(`^\d+-\d+$`)
 
 // Axis is a field of the scenario and the values that a plan may give it.
 type Axis struct {
@@ -25,6 +29,9 @@ func ParseAxis(text string) (Axis, error) {
 	path, values = strings.TrimSpace(path), strings.TrimSpace(values)
 	if path == "" || values == "" {
 		return Axis{}, fmt.Errorf("--vary %q: write a path and its values, such as nodes.h100.count=4..64 or scheduler=default,gpuqueue", text)
+	}
+	if dashed.MatchString(values) {
+		return Axis{}, fmt.Errorf("--vary %q: write a range with two dots, as in %s", text, strings.Replace(values, "-", "..", 1))
 	}
 	from, rest, isRange := strings.Cut(values, "..")
 	if !isRange || strings.HasPrefix(rest, "/") { // ../tuned.conf is a file

@@ -115,6 +115,15 @@ func (r run) measureQueue(g Goal, queue string) Measure {
 	return m
 }
 
+func (r run) cutShort() (jobs int) {
+	for i := range r.Jobs {
+		if job := &r.Jobs[i]; job.Phase == result.Pending && !r.cannotStart(job) {
+			jobs++
+		}
+	}
+	return jobs
+}
+
 // cannotStart tells a job for which waiting will not help from one that the scenario's `until` cut short.
 func (r run) cannotStart(job *result.Job) bool {
 	return job.Phase == result.Rejected || job.Phase == result.Pending &&

@@ -41,6 +41,9 @@ type Point struct {
 	Summary  result.Figures `json:"summary"`
 	Warnings []string       `json:"warnings,omitempty"`
 
+	// CutShort counts the jobs that still waited, or had not come, when the scenario's `until` ended that run.
+	CutShort int `json:"cutShort,omitempty"`
+
 	setting setting
 }
 

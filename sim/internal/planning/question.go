@@ -110,7 +110,7 @@ func (q Question) try(ctx context.Context, g grid, settings []setting, compile f
 					return err
 				}
 				point := &Point{setting: at, Values: g.values(at), Price: priceOf(scenario), Run: r.Summary, Summary: r.Summary.Figures,
-					Warnings: slices.Concat(r.Findings, r.Warnings)}
+					Warnings: slices.Concat(r.Findings, r.Warnings), CutShort: run{scenario, r}.cutShort()}
 				for _, goal := range q.Goals {
 					point.Goals = append(point.Goals, run{scenario, r}.measure(goal))
 				}

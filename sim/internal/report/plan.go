@@ -123,6 +123,10 @@ func answer(p *planning.Plan) []string {
 	if never := p.Best.Summary.NeverStarted; never > 0 {
 		sentences = append(sentences, fmt.Sprintf("It leaves %s unstarted; the goal 'neverStarted<=0' rules that out.", count(never, "job")))
 	}
+	if cut := p.Best.CutShort; cut > 0 {
+		sentences = append(sentences, fmt.Sprintf("The run stops at %s with %s waiting or still to come, so waits may be longer than shown; raise or remove until.",
+			roundTime(float64(p.Best.Run.EndSeconds)), count(cut, "job")))
+	}
 	if len(p.Unpriced) > 0 {
 		sentences = append(sentences, fmt.Sprintf("The nodes of %s have no hourlyPrice, and count as free.", few(p.Unpriced)))
 	}

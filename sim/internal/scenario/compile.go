@@ -42,6 +42,7 @@ type compiler struct {
 func (c *compiler) compile(overrides []string) {
 	ofScheduler, ofJobs := c.override(overrides)
 	c.chooseScheduler(ofScheduler)
+	c.warnOfIdleOverrides(overrides)
 	c.check(c.root.Get("name"), units.CheckName(c.Name))
 	if len(c.Queues) > maxQueues {
 		c.failf(c.root.Get("queues"), "more than the limit of %d queues", maxQueues)

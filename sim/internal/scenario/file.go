@@ -3,11 +3,14 @@ package scenario
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	schedulingv1beta1 "volcano.sh/apis/pkg/apis/scheduling/v1beta1"
 
+	"github.com/gpuqueue/gpuqueue/internal/suggest"
 	"github.com/gpuqueue/gpuqueue/internal/units"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
@@ -194,6 +197,9 @@ type Time framework.Seconds
 func (t *Time) UnmarshalText(text []byte) error {
 	seconds, err := units.ParseSeconds(string(text))
 	*t = Time(seconds)
+	if _, notDate := time.Parse(time.DateOnly, string(text[:min(len(text), len(time.DateOnly))])); notDate == nil {
+		return fmt.Errorf("%s is a date; give the time since the start, as in 2d. A trace starts at its earliest date", suggest.Quote(string(text)))
+	}
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/gpuqueue/gpuqueue/internal/suggest"
 	"github.com/gpuqueue/gpuqueue/internal/yamlfile"
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/sim/internal/model"
 )
 
 // override applies the overrides of the file. It returns those of the scheduler, and those that change jobs.
@@ -35,6 +36,26 @@ func (c *compiler) override(overrides []string) (ofScheduler, ofJobs []string) {
 		c.check(cell{file: override}, set(reflect.ValueOf(&c.File).Elem(), path, value))
 	}
 	return ofScheduler, ofJobs
+}
+
+// quotaReaders gives, for a part of a path into a queue, the plugin that reads it.
+var quotaReaders = [][2]string{{".deserved.", "capacity"}, {".weight.", "proportion"}, {".annotations.gpuqueue.io/", "gpuqueue"}}
+
+// warnOfIdleOverrides warns of a change of quota that the scheduler does not read, which would look like a harmless one.
+func (c *compiler) warnOfIdleOverrides(overrides []string) {
+	plugins := slices.Concat(c.out.Scheduler.Tiers...)
+	for _, override := range overrides {
+		path, _, _ := strings.Cut(override, "=")
+		for _, reader := range quotaReaders {
+			mayRead := func(plugin model.Plugin) bool {
+				_, notStock := framework.GetPluginBuilder(plugin.Name)
+				return notStock || plugin.Name == reader[1]
+			}
+			if rest, ofQueue := strings.CutPrefix(path, "queues."); ofQueue && strings.Contains(rest+".", reader[0]) && !slices.ContainsFunc(plugins, mayRead) {
+				c.warnf(cell{file: path}, "has no effect under the scheduler %s, which lacks the plugin %s", c.out.Scheduler.Name, reader[1])
+			}
+		}
+	}
 }
 
 // declareBuiltIn lets a path lead into a queue that exists without being written.

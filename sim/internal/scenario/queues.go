@@ -84,9 +84,13 @@ func (c *compiler) checkQueue(at yamlfile.Node, queue Queue, models []string) {
 	c.checkQuota(at.Get("deserved"), queue.Deserved)
 	c.checkQuota(at.Get("capability"), queue.Capability)
 	c.checkQuota(at.Get("guarantee", "resource"), queue.Guarantee.Resource)
-	for _, key := range []string{annotation.Deserved, annotation.Capability} {
-		if text := queue.Annotations[key]; text != "" {
+	ours := []string{annotation.Deserved, annotation.Capability}
+	for _, key := range slices.Sorted(maps.Keys(queue.Annotations)) {
+		switch text, known := queue.Annotations[key], slices.Contains(ours, key); {
+		case known && text != "":
 			c.checkModelQuota(at.Get("annotations", key), text, models)
+		case !known && strings.HasPrefix(strings.ToLower(key), "gpuqueue"):
+			c.warnf(at.Get("annotations", key), "nothing reads this annotation of a queue%s", suggest.Hint(key, ours))
 		}
 	}
 	if len(queue.ExtendClusters) > 0 {
