@@ -66,6 +66,10 @@ func named(resource backend.Resource, namespace, name string) backend.Query {
 
 func (v *view) apply(change backend.Change) (err error) {
 	switch {
+	case change.Outage != nil:
+		if warning := "the cluster does not answer; still trying: " + change.Outage.Error(); !slices.Contains(v.warnings, warning) {
+			v.warnings = append(v.warnings, warning)
+		}
 	case change.Refused != nil:
 		v.group, v.warnings = nil, append(v.warnings, noReasons+change.Refused.Error())
 	case change.Resource == backend.Pods:

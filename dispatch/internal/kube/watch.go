@@ -2,6 +2,8 @@ package kube
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,9 +36,16 @@ func (c *Cluster) Watch(ctx context.Context, queries ...backend.Query) backend.W
 	return w
 }
 
+// firstListPatience is the least time that the first lists get, so that even the shortest wait has a status to show.
+const firstListPatience = 30 * time.Second
+
 func (w *watcher) Next(ctx context.Context, until time.Time) ([]backend.Change, error) {
 	var timeout <-chan time.Time
-	if !until.IsZero() && w.unlisted == 0 {
+	switch {
+	case until.IsZero():
+	case w.unlisted > 0:
+		timeout = time.After(max(time.Until(until), firstListPatience))
+	default:
 		timeout = time.After(time.Until(until))
 	}
 	var changes []backend.Change
@@ -51,7 +60,13 @@ func (w *watcher) Next(ctx context.Context, until time.Time) ([]backend.Change, 
 				return changes, b.err
 			}
 		case <-timeout:
-			return nil, nil
+			if w.unlisted == 0 {
+				return nil, nil
+			}
+			if i := slices.IndexFunc(changes, func(c backend.Change) bool { return c.Outage != nil }); i >= 0 {
+				return nil, fmt.Errorf("%w: %w", context.DeadlineExceeded, changes[i].Outage)
+			}
+			return nil, context.DeadlineExceeded
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -67,18 +82,28 @@ type feed struct {
 	listed  bool
 }
 
-// maxRefusals is how many refusals in a row, over some eight seconds, count as final once a watch has worked. A server
-// that has just started refuses requests until it has loaded its roles and CRDs.
-const maxRefusals = 6
+const (
+	// maxRefusals is how many refusals in a row, over some eight seconds, count as final once a watch has worked. A
+	// server that has just started refuses requests until it has loaded its roles and CRDs.
+	maxRefusals = 6
+	// outageAfter is how many failures in a row, of any kind, are worth a word.
+	outageAfter = 7
+)
 
 func (f *feed) run(ctx context.Context) {
 	prompt := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 5, Cap: 5 * time.Second}
-	backoff, refusals, worked := prompt, 0, false
+	backoff, refusals, failures, worked := prompt, 0, 0, false
 	for {
 		began := time.Now()
 		watched, err := f.listAndWatch(ctx)
 		worked = worked || watched
-		refused := apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err)
+		refused := apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err)
+		if failures++; watched {
+			failures = 0
+		}
+		if failures == outageAfter {
+			f.send(ctx, batch{changes: []backend.Change{{Resource: f.query.Resource, Outage: err}}})
+		}
 		if refusals++; !refused {
 			refusals = 0
 		}
