@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -84,11 +86,15 @@ func (c *Client) newLogPrinter(ctx context.Context, out io.Writer, options LogOp
 func (p *logPrinter) follow(pods []*corev1.Pod) {
 	present := map[containerRun]bool{}
 	p.eachRun(pods, func(run containerRun, _ *corev1.Pod, _ bool) { present[run] = true })
+	var gone []containerRun
 	for run := range p.streams {
 		if !present[run] {
-			p.end(run, (*logstream.Stream).Drain)
-			delete(p.streams, run)
+			gone = append(gone, run)
 		}
+	}
+	p.end((*logstream.Stream).Drain, gone...)
+	for _, run := range gone {
+		delete(p.streams, run)
 	}
 	p.eachRun(pods, func(run containerRun, pod *corev1.Pod, running bool) {
 		follow := running && p.options.Follow
@@ -96,7 +102,7 @@ func (p *logPrinter) follow(pods []*corev1.Pod) {
 			p.streams[run], p.matched = p.open(pod, run, follow), true
 		}
 		if !follow {
-			p.end(run, (*logstream.Stream).Drain)
+			p.end((*logstream.Stream).Drain, run)
 		}
 	})
 	p.late = true
@@ -128,10 +134,19 @@ func (p *logPrinter) open(pod *corev1.Pod, run containerRun, follow bool) *logst
 	return logstream.Open(p.ctx, p.cluster, source, p.output)
 }
 
-func (p *logPrinter) end(run containerRun, how func(*logstream.Stream) error) {
-	if stream := p.streams[run]; stream != nil {
-		p.streams[run] = nil
-		if err := how(stream); err != nil && len(p.errs) < 5 {
+// end ends streams side by side, so that a server or node that is away costs one time-out, not one for each pod.
+func (p *logPrinter) end(how func(*logstream.Stream) error, runs ...containerRun) {
+	errs := make([]error, len(runs))
+	var ending sync.WaitGroup
+	for i, run := range runs {
+		if stream := p.streams[run]; stream != nil {
+			p.streams[run] = nil
+			ending.Go(func() { errs[i] = how(stream) })
+		}
+	}
+	ending.Wait()
+	for _, err := range errs {
+		if err != nil && len(p.errs) < 5 {
 			p.errs = append(p.errs, err)
 		}
 	}
@@ -139,8 +154,6 @@ func (p *logPrinter) end(run containerRun, how func(*logstream.Stream) error) {
 
 // finish prints what running containers have written so far, and returns what went wrong with any stream.
 func (p *logPrinter) finish() error {
-	for run := range p.streams {
-		p.end(run, (*logstream.Stream).Stop)
-	}
+	p.end((*logstream.Stream).Stop, slices.Collect(maps.Keys(p.streams))...)
 	return errors.Join(append(p.errs, p.output.Err())...)
 }

@@ -4,6 +4,7 @@ package logstream
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,6 +50,11 @@ type Stream struct {
 	// last is the time of the last line printed, and atLast counts the lines printed with that time.
 	last   time.Time
 	atLast int
+	// unended is a line that a stream stopped within. The API server ends its reply cleanly when the node's breaks, so
+	// it is printed only if no later read has more of it.
+	unended []byte
+	// allowed is true once the server has given the log.
+	allowed bool
 }
 
 const (
@@ -56,6 +62,9 @@ const (
 	maxLine = 64 << 10
 	// patience is how long a stream that should be ending may stay silent, as one from a dead node does.
 	patience = 20 * time.Second
+	// maxRefusals is how many refusals in a row are final for a log that has been allowed before. A server that has
+	// just started refuses requests until it has loaded its roles.
+	maxRefusals = 7
 )
 
 // Open starts to copy a log. It has asked for the log by the time it returns, so a pod that is deleted next loses nothing.
@@ -75,7 +84,10 @@ func Open(ctx context.Context, cluster backend.Cluster, source Source, output *O
 		if source.Follow {
 			err = s.resume(ctx, following, err)
 		}
-		if err != nil && !apierrors.IsNotFound(err) {
+		if len(s.unended) > 0 {
+			s.print(s.unended)
+		}
+		if err != nil && !s.deleted(ctx, err) {
 			s.err = fmt.Errorf("read the log of pod %s: %w", source.Pod.Name, err)
 		}
 	}()
@@ -84,6 +96,15 @@ func Open(ctx context.Context, cluster backend.Cluster, source Source, output *O
 	case <-time.After(time.Second): // a dead node must not hold up the other pods
 	}
 	return s
+}
+
+// deleted reports whether err only means that the pod has gone. The server says "not found" for a node that has, too.
+func (s *Stream) deleted(ctx context.Context, err error) bool {
+	if !apierrors.IsNotFound(err) {
+		return false
+	}
+	state, err := s.state(ctx)
+	return s.source.Pod.DeletionTimestamp != nil || err == nil && state == nil
 }
 
 // Drain waits for the rest of the log of a container that has stopped.
@@ -114,15 +135,19 @@ func (s *Stream) Stop() error {
 // a proxy gave up, so the pod has to be asked, and a last plain read collects whatever came in between.
 func (s *Stream) resume(ctx, following context.Context, err error) error {
 	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 6}
-	for !apierrors.IsForbidden(err) {
+	for refusals := 0; ; {
 		state, stateErr := s.state(ctx)
+		refusal := cmp.Or(stateErr, err)
+		if refusals++; !apierrors.IsForbidden(refusal) {
+			refusals = 0
+		}
 		switch {
+		case refusals == maxRefusals, refusals > 0 && !s.allowed:
+			return refusal
 		case stateErr == nil && state == nil:
 			return nil
 		case stateErr == nil && state.Running == nil, following.Err() != nil:
 			return s.read(ctx, false)
-		case apierrors.IsForbidden(stateErr):
-			return stateErr
 		}
 		select {
 		case <-time.After(backoff.Step()):
@@ -132,7 +157,6 @@ func (s *Stream) resume(ctx, following context.Context, err error) error {
 		case <-following.Done():
 		}
 	}
-	return err
 }
 
 // state returns the container's state, or nil if this run of it is gone.
@@ -177,6 +201,7 @@ func (s *Stream) open(ctx context.Context, follow bool) (io.ReadCloser, error) {
 // copy prints a stream's lines. A resumed stream starts at a whole second, so it drops those up to the last one printed.
 func (s *Stream) copy(body io.ReadCloser) error {
 	defer body.Close()
+	s.allowed = true
 	lines := bufio.NewReaderSize(body, maxLine)
 	repeats, continued := s.atLast, false
 	var at time.Time
@@ -201,13 +226,21 @@ func (s *Stream) copy(body io.ReadCloser) error {
 			}
 			continue
 		}
-		repeats = 0
+		if errors.Is(err, io.EOF) {
+			s.unended = bytes.Clone(text)
+			return nil
+		}
+		repeats, s.unended = 0, nil
 		if !at.Equal(s.last) {
 			s.last, s.atLast = at, 0
 		}
 		s.atLast++
-		s.activity.Add(1)
-		s.output.print(s.source.Prefix, bytes.TrimSuffix(text, []byte("\n")))
-		s.activity.Add(1)
+		s.print(bytes.TrimSuffix(text, []byte("\n")))
 	}
+}
+
+func (s *Stream) print(line []byte) {
+	s.activity.Add(1)
+	s.output.print(s.source.Prefix, line)
+	s.activity.Add(1)
 }
