@@ -11,6 +11,9 @@ import (
 
 // Delete removes a job, and with it its pods. It reports whether there was one; a missing job is not an error.
 func (c *Client) Delete(ctx context.Context, ref Ref) (found bool, err error) {
+	if err := ref.check(); err != nil {
+		return false, err
+	}
 	if ref.Kind == "" {
 		w, err := c.find(ctx, ref)
 		if errors.Is(err, ErrNotFound) {

@@ -30,6 +30,13 @@ func (r Ref) String() string {
 	return strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
 }
 
+func (r Ref) check() error {
+	if problems := validation.IsDNS1123Subdomain(r.Name); len(problems) > 0 {
+		return backend.InputError{Err: fmt.Errorf("%q is not a job's name: %s", r.Name, problems[0])}
+	}
+	return nil
+}
+
 func refOf(w *workload.Workload) Ref {
 	return Ref{Kind: w.Kind(), Namespace: w.Namespace(), Name: w.Name(), UID: w.Object().GetUID()}
 }
@@ -37,16 +44,19 @@ func refOf(w *workload.Workload) Ref {
 // find reads the job that a Ref names.
 func (c *Client) find(ctx context.Context, ref Ref) (*workload.Workload, error) {
 	ref.Namespace = cmp.Or(ref.Namespace, c.namespace)
-	if problems := validation.IsDNS1123Subdomain(ref.Name); len(problems) > 0 {
-		return nil, backend.InputError{Err: fmt.Errorf("%q is not a job's name: %s", ref.Name, problems[0])}
+	if err := ref.check(); err != nil {
+		return nil, err
 	}
 	var refused error
-	for _, kind := range kindsOf(ref.Kind) {
+	var unread []string
+	for i, kind := range kindsOf(ref.Kind) {
 		object, err := c.cluster.Get(ctx, kind.Resource(), ref.Namespace, ref.Name)
 		switch {
 		case apierrors.IsNotFound(err), err == nil && ref.UID != "" && object.GetUID() != ref.UID:
-		case apierrors.IsForbidden(err):
-			refused = cmp.Or(refused, err)
+		case apierrors.IsForbidden(err) && i == 0:
+			refused = err
+		case apierrors.IsForbidden(err): // as most users are told of a kind that is not even installed
+			unread = append(unread, string(kind))
 		case err != nil:
 			return nil, fmt.Errorf("read job %s: %w", ref, err)
 		default:
@@ -55,6 +65,9 @@ func (c *Client) find(ctx context.Context, ref Ref) (*workload.Workload, error) 
 	}
 	if refused != nil {
 		return nil, fmt.Errorf("read job %s: %w", ref, refused)
+	}
+	if len(unread) > 0 {
+		return nil, fmt.Errorf("job %s: %w (you may not read these kinds: %s)", ref, ErrNotFound, strings.Join(unread, ", "))
 	}
 	return nil, fmt.Errorf("job %s: %w", ref, ErrNotFound)
 }

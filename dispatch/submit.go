@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -79,12 +80,7 @@ func (c *Client) prepare(job runtime.Object) (*backend.Object, workload.Kind, er
 		// Named here, so that a request that is sent twice makes one job.
 		object.SetName(object.GetGenerateName() + rand.String(5))
 	}
-	// What the server wrote on a manifest that was saved from it.
-	delete(object.Object, "status")
-	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
-		unstructured.RemoveNestedField(object.Object, "metadata", field)
-	}
-	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", digestAnnotation)
+	forgetServer(object, w.Kind())
 
 	if err := w.Default(); err != nil {
 		return nil, "", err
@@ -103,6 +99,24 @@ func (c *Client) prepare(job runtime.Object) (*backend.Object, workload.Kind, er
 	object = w.Object()
 	object.SetAnnotations(merged(object.GetAnnotations(), map[string]string{digestAnnotation: fmt.Sprintf("%x", sha256.Sum256(content))}))
 	return object, w.Kind(), nil
+}
+
+// forgetServer removes what the server wrote on a manifest that was saved from it.
+func forgetServer(object *backend.Object, kind workload.Kind) {
+	delete(object.Object, "status")
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		unstructured.RemoveNestedField(object.Object, "metadata", field)
+	}
+	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", digestAnnotation)
+	if manual, _, _ := unstructured.NestedBool(object.Object, "spec", "manualSelector"); kind != workload.BatchJob || manual {
+		return
+	}
+	// The server refuses a selector that it made for another job.
+	for _, label := range []string{batchv1.ControllerUidLabel, batchv1.JobNameLabel, "controller-uid", "job-name"} {
+		unstructured.RemoveNestedField(object.Object, "metadata", "labels", label)
+		unstructured.RemoveNestedField(object.Object, "spec", "selector", "matchLabels", label)
+		unstructured.RemoveNestedField(object.Object, "spec", "template", "metadata", "labels", label)
+	}
 }
 
 // sameJob returns the stored job if it was submitted as this one is.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,6 +50,15 @@ var submitFaults = map[string]func(*testing.T, *site){
 		got(s.client.Delete(t.Context(), first.Ref))(t)
 		if second := got(s.client.Submit(t.Context(), first.Job.Object(), dispatch.SubmitOptions{}))(t); second.UID == first.UID {
 			t.Error("the job kept its UID")
+		}
+	},
+	"a batch Job saved from the server can be submitted under another name": func(t *testing.T, s *site) {
+		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "first"}, Spec: batchv1.JobSpec{Template: got(jobSpec("").Build())(t).Spec.Tasks[0].Template}}
+		saved := got(s.client.Submit(t.Context(), job, dispatch.SubmitOptions{}))(t).Job.Object()
+		saved.SetName("second")
+		second := got(s.client.Submit(t.Context(), saved, dispatch.SubmitOptions{}))(t)
+		if name := second.Job.PodSets()[0].Template.Labels[batchv1.JobNameLabel]; name != "second" {
+			t.Errorf("its pods would be labelled as those of %q", name)
 		}
 	},
 }
@@ -230,6 +240,16 @@ var refusals = map[string]func(*testing.T, *site){
 			if failsWith(t, err, text); !apierrors.IsForbidden(err) {
 				t.Errorf("apierrors.IsForbidden(%v) = false", err)
 			}
+		}
+	},
+	"a job is missing, not forbidden, to a user with no rights to Kubeflow's kinds": func(t *testing.T, s *site) {
+		client := s.allowed(t, map[string]string{"jobs": "get list delete"})
+		_, err := client.Status(t.Context(), dispatch.Ref{Name: "typo"})
+		if failsWith(t, err, "mpijob, pytorchjob"); !errors.Is(err, dispatch.ErrNotFound) {
+			t.Errorf("error = %v, want ErrNotFound", err)
+		}
+		if got(client.Delete(t.Context(), dispatch.Ref{Name: "typo"}))(t) {
+			t.Error("a missing job was deleted")
 		}
 	},
 	"a user who may not read PodGroups, events or logs can still wait, and is told": func(t *testing.T, s *site) {

@@ -120,7 +120,7 @@ func checkLink(name, target string) error {
 	}
 	_, err := LocalPath(path.Join(path.Dir(name), target))
 	if err != nil || target == "" || path.IsAbs(target) || rest != ".." && strings.Contains("/"+rest+"/", "/../") {
-		return fmt.Errorf("the link %q points to %q, which may be outside what is shipped; ignore it, or copy the file in", name, target)
+		return fmt.Errorf("the link %q points to %q, which may be outside what is shipped; list it in .dispatchignore, or copy the file in", name, target)
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func (s *shelf) Unused(ctx context.Context) (map[string]time.Duration, error) {
 }
 
 func (s *shelf) Remove(ctx context.Context, names []string) error {
-	const batch = 200 // arguments travel in a URL
+	const batch = 50 // arguments travel in a URL, which proxies often limit to 8 KiB
 	for {
 		n := min(batch, len(names))
 		_, err := s.run(ctx, nil, append([]string{"remove"}, names[:n]...)...)
