@@ -41,6 +41,19 @@ func put[V any](into *map[string]V, key string, value V) {
 	(*into)[key] = value
 }
 
+// oneFile refuses a second file, which would otherwise take the first one's place unnoticed. The same one may be named
+// again, since cobra parses the flags twice for completion.
+func oneFile(into *string) parsed {
+	var given bool
+	return parsed{"file", func(path string) error {
+		if given && path != *into {
+			return errors.New("it takes one file, and already has " + *into)
+		}
+		*into, given = path, true
+		return nil
+	}}
+}
+
 // positive refuses 0, which in a Spec would mean the default.
 func positive(into *int32) parsed {
 	return parsed{"int", func(text string) error {

@@ -24,6 +24,11 @@ type jobFlags struct {
 	file, profile, shell, taskName string
 	taskImages                     []string
 	values                         map[string]string
+
+	// text is the file's, once it has been read. Standard input can be read only once.
+	text []byte
+	// warned has the warnings given so far, since a file may be checked twice.
+	warned map[string]bool
 }
 
 // arenaFlags gives our names for those of `arena submit volcanojob`.
@@ -38,9 +43,9 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 		return pflag.NormalizedName(cmp.Or(arenaFlags[name], name))
 	})
 
-	flags.StringVarP(&f.file, "file", "f", "", "take the jobs from a manifest or template, or - for standard input")
+	flags.VarP(oneFile(&f.file), "file", "f", "take the jobs from a manifest or template, or - for standard input")
 	flags.Var(pairs(&f.values), "set", "a value for the template's ${{ KEY }}")
-	flags.StringVar(&f.profile, "profile", os.Getenv("DISPATCH_PROFILE"), "a `file` of site defaults; also $DISPATCH_PROFILE")
+	addProfileFlag(flags, &f.profile)
 	flags.StringVar(&job.Name, "name", "", "the job's name (default: made from the command)")
 	flags.StringVar(&job.Queue, "queue", "", `the Volcano queue (default "default")`)
 	flags.StringVar(&job.User, "submitter", "", "who to record as the job's user (default: your login name)")
@@ -56,6 +61,11 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 	command.Complete(cmd, "image-pull-policy", "Always", "IfNotPresent", "Never")
 	command.Complete(cmd, "restart-policy", "Never", "OnFailure", "Always")
 	return f
+}
+
+func addProfileFlag(flags *pflag.FlagSet, into *string) {
+	*into = os.Getenv("DISPATCH_PROFILE")
+	flags.Var(oneFile(into), "profile", "a file of site defaults; also $DISPATCH_PROFILE")
 }
 
 func (f *jobFlags) addSizeFlags() {

@@ -59,13 +59,16 @@ func (f *jobFlags) spec(command []string) (dispatch.Spec, error) {
 	if f.file != "" {
 		return job, nil
 	}
+	if len(command) == 1 && len(job.Shell) == 0 && strings.Contains(command[0], " ") {
+		f.warn(fmt.Sprintf("%q is taken as the name of one program; leave out the quotes, or add --shell 'sh -c'", command[0]))
+	}
 	job.Name = cmp.Or(job.Name, nameFrom(command))
 	if job.Image == "" && len(job.Roles) == 0 {
 		if len(job.Command) == 0 {
 			return dispatch.Spec{}, fmt.Errorf("give a command after --, an --image or a --file; see '%s --help'", f.cmd.CommandPath())
 		}
 		job.Image = defaultImage
-		warn(f.cmd, "no --image, and no profile names one; using "+defaultImage)
+		f.warn("no --image, and no profile names one; using " + defaultImage)
 	}
 	return job, nil
 }
@@ -78,7 +81,7 @@ func (f *jobFlags) checkCombination(command []string) (err error) {
 		if len(command) > 0 && slices.Contains(manifestExtensions, strings.TrimPrefix(path.Ext(command[0]), ".")) {
 			return fmt.Errorf("%q is not a command; for a manifest, write --file before it", command[0])
 		}
-		return nil
+		return f.checkStart(command)
 	}
 	if len(command) > 0 {
 		return fmt.Errorf("a job from --file has its own command, so %q cannot be used", command[0])
@@ -89,6 +92,32 @@ func (f *jobFlags) checkCombination(command []string) (err error) {
 		}
 	})
 	return err
+}
+
+// checkStart looks for a stray word that began the command too soon, and so turned our flags into its arguments.
+func (f *jobFlags) checkStart(command []string) error {
+	if f.cmd.ArgsLenAtDash() >= 0 {
+		return nil
+	}
+	if slices.Contains(command, "--") {
+		return fmt.Errorf("%q comes before --, and is no flag's value; name a job with --name, give a switch its value as --flag=%s, or put -- before the whole command", command[0], command[0])
+	}
+	for _, word := range command {
+		word, _, _ = strings.Cut(word, "=")
+		if name, long := strings.CutPrefix(word, "--"); long && f.cmd.Flags().Lookup(name) != nil {
+			f.warn(fmt.Sprintf("%s goes to %s, not to dispatch; put dispatch's flags first, and -- before the command", word, command[0]))
+		}
+	}
+	return nil
+}
+
+func (f *jobFlags) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !f.warned[warning] {
+			put(&f.warned, warning, true)
+			warn(f.cmd, warning)
+		}
+	}
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -144,7 +173,7 @@ func (f *jobFlags) fromFile(spec dispatch.Spec) ([]*workload.Workload, error) {
 			}
 		}
 		wrong, warnings := job.Check()
-		warn(f.cmd, warnings...)
+		f.warn(warnings...)
 		if mistakes = append(mistakes, wrong...); len(wrong) == 0 {
 			if err := job.Annotate(spec.User); err != nil {
 				return nil, err
@@ -160,18 +189,24 @@ func (f *jobFlags) fromFile(spec dispatch.Spec) ([]*workload.Workload, error) {
 func (f *jobFlags) readTemplate() ([]*workload.Workload, error) {
 	name, input := stdinName, f.cmd.InOrStdin()
 	if f.file != "-" {
+		name = f.file
+	}
+	if f.text != nil {
+		input = bytes.NewReader(f.text)
+	} else if f.file != "-" {
 		file, err := os.Open(f.file)
 		if err != nil {
 			return nil, yamlfile.FileError(f.file, err)
 		}
 		defer file.Close()
-		name, input = f.file, file
+		input = file
 	}
 	var text bytes.Buffer
 	documents, err := yamlfile.ReadFrom(name, io.TeeReader(input, &text))
 	if err != nil {
 		return nil, err
 	}
+	f.text = text.Bytes()
 	jobs, err := workload.ReadTemplate(name, &text, f.values)
 	if err != nil {
 		return nil, err
@@ -180,7 +215,7 @@ func (f *jobFlags) readTemplate() ([]*workload.Workload, error) {
 		return nil, errors.New(name + ": " + noJobs)
 	}
 	if others := len(yamlfile.Objects(documents)) - len(jobs); others > 0 {
-		warn(f.cmd, fmt.Sprintf("%s: objects that are not jobs are left out (%d); create them with kubectl", name, others))
+		f.warn(fmt.Sprintf("%s: objects that are not jobs are left out (%d); create them with kubectl", name, others))
 	}
 	return jobs, nil
 }

@@ -24,7 +24,7 @@ type shipFlags struct {
 
 func addShipFlags(cmd *cobra.Command) *shipFlags {
 	f, flags := &shipFlags{cmd: cmd}, cmd.Flags()
-	flags.StringVar(&f.ignoreFile, "ignore-file", "", "a `file` of what not to ship, in the form of .gitignore (default: the directory's .dispatchignore)")
+	flags.Var(oneFile(&f.ignoreFile), "ignore-file", "a `file` of what not to ship, in the form of .gitignore (default: the directory's .dispatchignore)")
 	flags.StringVar(&f.path, "ship-path", "", `the directory of shipments on the volume (default "shipments")`)
 	flags.StringVar(&f.queue, "helper-queue", "", "the queue of the helper that receives the files (default: the job's)")
 	flags.StringVar(&f.image, "helper-image", "", "the helper's image (default busybox:1.36)")
@@ -97,11 +97,11 @@ func newShip() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVar(&c.spec.Storage.PVC, "pvc", "", "the PersistentVolumeClaim to ship to")
 	flags.StringVar(&c.spec.Storage.MountPath, "mount-path", "", "where jobs mount it (default "+dispatch.DefaultMountPath+")")
-	flags.StringVar(&c.profile, "profile", os.Getenv("DISPATCH_PROFILE"), "a `file` of site defaults; also $DISPATCH_PROFILE")
+	addProfileFlag(flags, &c.profile)
 	flags.StringVar(&c.spec.Name, "name", "", "the job to ship for, where the profile gives each job its own directory")
-	flags.StringVar(&c.tar, "tar", "", "a tar `file` to ship, which may be gzipped, or - for standard input")
+	flags.Var(oneFile(&c.tar), "tar", "a tar `file` to ship, which may be gzipped, or - for standard input")
 	flags.StringVar(&c.link, "link", "", "a `name` to point at this shipment, in place of the last one")
-	flags.Var(duration(func(d time.Duration) { c.prune = &d }), "prune", "then remove shipments this old that no link or unfinished job uses")
+	flags.Var(duration(func(d time.Duration) { c.prune = &d }), "prune", "then remove shipments this old that no link or unfinished job uses, with any files that jobs wrote in them")
 	c.ship, c.out, c.cluster = addShipFlags(c.Command), addOutput(c.Command, "text", "json", "yaml"), addClusterFlags(c.Command)
 	c.RunE = func(_ *cobra.Command, paths []string) error { return c.run(paths) }
 	return c.Command

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -104,16 +105,24 @@ func (c *submitCommand) check(spec dispatch.Spec) error {
 
 // shipFor ships the directory, and points the job at it.
 func (c *submitCommand) shipFor(client *dispatch.Client, spec *dispatch.Spec) error {
-	if c.job.file == "" { // a mistake in the job should not cost a ship
-		if _, err := spec.Build(); err != nil {
-			return err
-		}
-	}
 	dir := cmp.Or(spec.Storage.MountPath, dispatch.DefaultMountPath)
+	if c.job.file != "" {
+		put(&c.job.values, shipmentPlaceholder, dir)
+	}
+	jobs, err := c.job.workloads(*spec) // a mistake in the job should not cost a ship
+	if err != nil {
+		return err
+	}
+	// A manifest may name its own namespace and queue.
+	host := *spec
+	host.Namespace, host.Queue = jobs[0].Namespace(), cmp.Or(jobs[0].Queue(), spec.Queue)
+	if slices.ContainsFunc(jobs, func(job *workload.Workload) bool { return job.Namespace() != host.Namespace }) {
+		return errors.New("--ship fills one claim, and these jobs do not all name the same namespace; give --namespace, or submit them apart")
+	}
 	if c.dryRun != "none" {
 		warn(c.Command, "a dry run ships nothing, so "+dir+" stands for the shipped directory")
 	} else {
-		shipment, err := c.ship.send(client, c.ship.destination(*spec), dispatch.ShipOptions{Dir: c.shipDir})
+		shipment, err := c.ship.send(client, c.ship.destination(host), dispatch.ShipOptions{Dir: c.shipDir})
 		if err != nil {
 			return outcome(err)
 		}
