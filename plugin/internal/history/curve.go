@@ -33,6 +33,8 @@ func (a *Ages) Add(age framework.Seconds) {
 
 // Curve gives the chance that a job still runs at each age. It is a life table: straight inside each band.
 type Curve struct {
+	// Learned is true if some job of the kind has finished.
+	Learned bool
 	// hazard is the chance that a job which reaches a band ends in it.
 	hazard [bands]float64
 	// alive is the chance at each edge, and area the mean run time that falls before it.
@@ -63,6 +65,7 @@ func (h *History) Curve(c *Curve, kind Kind, running *Ages, prior *Curve) {
 	if runs := h.runs[kind]; runs != nil {
 		ended = runs.ended
 	}
+	c.Learned = ended != [bands]int32{}
 	var older float64 // the runs, finished or not, that have passed the band
 	for b := bands - 1; b >= 0; b-- {
 		reached := older + float64(ended[b]) + float64(running.into[b])/(edge(b+1)-edge(b))

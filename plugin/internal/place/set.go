@@ -40,3 +40,11 @@ func (s Set) All(yield func(int) bool) {
 		}
 	}
 }
+
+// Len returns how many nodes are in the set.
+func (s Set) Len() (n int) {
+	for _, word := range s {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}

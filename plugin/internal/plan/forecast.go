@@ -8,8 +8,12 @@ import (
 	"github.com/gpuqueue/gpuqueue/plugin/internal/place"
 )
 
-// A hold has up to so many more seats than it needs, of those that should come free within so many times its own wait.
-const standbys, standbyPatience = 4, 4
+const (
+	// A hold has up to standbys more seats than it needs, and at most one for each nodesPerStandby other nodes.
+	standbys, nodesPerStandby = 4, 4
+	// They are those that should come free within so many times its own wait.
+	standbyPatience = 4
+)
 
 // forecast finds when and where the held job should start, by ending the running jobs in their expected order until it
 // fits beside the holds that are ahead of it. It reports whether it ever does.
@@ -92,8 +96,9 @@ func (p *Planner) findStandbys(h *hold) {
 	one.wants[0].Count = 1
 	gpus, pool := one.wants[0].GPUs, p.fleet.PoolOf(h.seats[0].Node)
 	p.occupySeats(h.seats, 1)
+	most := min(standbys, (p.fleet.Pools[pool].Nodes.Len()-h.needed)/nodesPerStandby)
 	until := p.step + standbyPatience*(h.start-p.step+history.Step)
-	for len(h.seats) < h.needed+standbys && gpus > 0 {
+	for len(h.seats) < h.needed+most && gpus > 0 {
 		if p.fleet.MostPods(gpus) > 0 {
 			if seats, result := p.fitWithin(h.entry, &one, p.onlyPool(nil, pool)); result == placed {
 				h.seats = append(h.seats, seats[0])

@@ -78,6 +78,11 @@ func (p *Planner) holdFor(e *entry) {
 	}
 	h.idled += h.idle * int64(p.now-h.counted)
 	h.counted = p.now
+	// A job that is about to end on time looks, at that age, like one that will overrun. So a hold that is due stays put.
+	if h.step != p.step && !h.stale && h.start > p.step-history.Step && h.start <= p.step+history.Step {
+		p.terms++
+		h.step, h.terms = p.step, p.terms
+	}
 	if h.stale || h.step != p.step || !p.stillBest(h) {
 		if h.step != p.step && !h.sure && h.idled > e.form.gpus*int64(p.settings.HoldLimit) {
 			p.putOffHold(e, p.settings.HoldLimit)

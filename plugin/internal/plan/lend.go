@@ -36,7 +36,8 @@ func (p *Planner) mightBorrow(ln *lane, c *class) bool {
 }
 
 // lends reports whether the class's first job may use the hold's room: it must end in time, or is expected to delay the
-// held job so little that this costs less than its class's waiting.
+// held job so little that this costs less than its class's waiting. A declared limit is taken at its word until
+// like jobs have shown better.
 func (p *Planner) lends(h *hold, c *class) bool {
 	if p.now+c.limit <= h.lendUntil {
 		return true
@@ -45,7 +46,7 @@ func (p *Planner) lends(h *hold, c *class) bool {
 		left, curve := max(0, h.lendUntil-p.step), p.curveOf(c.cohort)
 		delay := curve.MeanUpTo(min(c.limit, left+longestOverrun)) - curve.MeanUpTo(min(c.limit, left))
 		gain := float64(len(c.jobs)) * p.urgency(c.lane.form, c.submitted) / p.urgency(h.entry.form, h.entry.job.Submitted)
-		c.terms, c.lent = h.terms, delay <= p.settings.Lending*float64(left)*math.Sqrt(gain)
+		c.terms, c.lent = h.terms, (curve.Learned || c.limit == framework.Forever) && delay <= p.settings.Lending*float64(left)*math.Sqrt(gain)
 	}
 	return c.lent
 }
