@@ -167,6 +167,12 @@ func (r *reader) readActions(node yamlfile.Node, configurations []configuration)
 		}
 		r.Actions = append(r.Actions, config)
 	}
+	mayPlace := func(a model.Action) bool {
+		return a.Name == "allocate" || slices.Contains(framework.ActionNames(), a.Name)
+	}
+	if len(r.Actions) > 0 && !slices.ContainsFunc(r.Actions, mayPlace) {
+		r.warn(node, "no action allocate, so no pod that asks for resources will start")
+	}
 }
 
 func (r *reader) readTier(nodes []yamlfile.Node) {

@@ -84,6 +84,7 @@ func TestWhatIsNotModelledIsOneWarning(t *testing.T) {
 		chart + "tier: []":                                                     "ignored",
 		chart + "configurations: [{name: allocate, arguments: {x: 1}}]":        "argument of action allocate is not modelled",
 		strings.Replace(chart, "backfill", "shuffle", 1):                       "s.conf:1: actions: action shuffle is not modelled; assumed to do nothing",
+		strings.Replace(chart, "allocate, ", "", 1):                            "no action allocate",
 		strings.Replace(chart, "backfill", "bakfill", 1):                       `did you mean "backfill"?`,
 		strings.Replace(chart, "drf\n", "drf\n    enableHierarchy: true\n", 1): "hierarchical drf is not modelled",
 	} {
