@@ -128,7 +128,7 @@ func TestAManagedCluster(t *testing.T) {
 	objects := fmt.Sprintf(node, "h100") + fmt.Sprintf(node, "l4") + fmt.Sprintf(job, "made", "nvidia.com/gpu") +
 		fmt.Sprintf(job, "podless", "nvidia.com/gpu") + fmt.Sprintf(job, "plain", "cpu") + pod
 	got := must(importText([]byte(objects), "all"))(t)
-	for _, want := range []string{"Given no gpuModel", "name: gpu_2", `tolerations: [{key: "nvidia.com/gpu", operator: Exists}]}: tainted GPU nodes`} {
+	for _, want := range []string{"Given no gpuModel", "name: gpu_2", `tolerations: [{key: "nvidia.com/gpu", operator: Exists}]} ("l4", "h100")`} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, got)
 		}

@@ -180,7 +180,7 @@ func (im *importer) describeGPUs(g *nodeGroup, node *corev1.Node) {
 	}
 	for _, taint := range g.Taints {
 		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !g.Cordoned {
-			im.note(fmt.Sprintf("Closed to a workload that lacks defaults: {tolerations: [{key: %q, operator: Exists}]}: tainted GPU nodes", taint.Key), node.Name)
+			im.note(fmt.Sprintf("Some GPU nodes are tainted, so a workload that is to use them needs defaults: {tolerations: [{key: %q, operator: Exists}]}", taint.Key), node.Name)
 		}
 	}
 }
