@@ -25,13 +25,14 @@ func (o *DateOrder) UnmarshalText(text []byte) error {
 	return nil
 }
 
-const compactLayout = "20060102150405"
+// Dates that are written as one number.
+const compactLayout, compactMinutes, compactDay = "20060102150405", "200601021504", "20060102"
 
 var (
 	plainLayouts = append(withClocks(
 		"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2.1.06", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06",
 		"Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "Mon, 2 Jan 2006", "Monday, January 2, 2006",
-	), time.ANSIC, "Mon Jan _2 15:04:05 UTC 2006", compactLayout, "20060102T150405Z0700", "20060102T150405")
+	), time.ANSIC, "Mon Jan _2 15:04:05 UTC 2006", compactLayout, compactMinutes, "20060102T150405Z0700", "20060102T150405")
 	dayFirstLayouts   = withClocks("2/1/2006", "2-1-2006", "2/1/06")
 	monthFirstLayouts = withClocks("1/2/2006", "1-2-2006", "1/2/06")
 )
@@ -41,7 +42,7 @@ func withClocks(days ...string) (layouts []string) {
 	for _, day := range days {
 		layouts = append(layouts, day)
 		for _, clock := range []string{" 15:04:05", "T15:04:05", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM", ", 15:04:05", ", 3:04:05 PM"} {
-			for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT"} {
+			for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT", " -0700 MST"} {
 				layouts = append(layouts, day+clock+zone)
 			}
 		}

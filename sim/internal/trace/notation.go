@@ -29,15 +29,19 @@ type Notation struct {
 	moments, serials int
 	// timeOfDay says that one of those had a fraction, and days that the file is therefore read as day numbers.
 	timeOfDay, days bool
+	// compacts counts the moments that could be days such as 20260304, and compactDays says that all of them are.
+	compacts    int
+	compactDays bool
 }
 
 // Settle calls read, and once more if it refused a cell as ambiguous that later cells have made plain, or if
-// its moments have turned out to be day numbers.
+// its moments have turned out to be days and not seconds.
 func Settle[T any](dates DateOrder, read func(*Notation) (T, error)) (T, error) {
 	n := &Notation{Dates: dates}
 	result, err := read(n)
 	n.days = n.allSerials() && n.timeOfDay
-	if n.days || n.unsureOfDates && n.Dates != "" || n.unsureOfNumbers && n.decimal != 0 {
+	n.compactDays = !n.KnownUnit && n.moments > 1 && n.compacts == n.moments
+	if n.days || n.compactDays || n.unsureOfDates && n.Dates != "" || n.unsureOfNumbers && n.decimal != 0 {
 		return read(n)
 	}
 	return result, err
@@ -121,7 +125,10 @@ const firstEpoch = 1e9
 // firstSerial and lastSerial are the numbers that spreadsheets give the days at the start of 2010 and of 2040.
 const firstSerial, lastSerial = 40179, 51136
 
-// epochSerial is their number for 1 January 1970.
+// firstCompact and lastCompact are the same days with their digits run together.
+const firstCompact, lastCompact = 20100101, 20400101
+
+// epochSerial is a spreadsheet's number for 1 January 1970.
 const epochSerial = 25569
 
 func (n *Notation) allSerials() bool { return !n.KnownUnit && n.moments > 1 && n.serials == n.moments }
@@ -133,13 +140,21 @@ func (n *Notation) Moment(text string) (seconds float64, dated bool, err error) 
 			return float64(date.Unix()), true, nil
 		}
 	}
-	if seconds, err = n.Length(text); err != nil && !errors.Is(err, ErrAmbiguous) || len(text) == len(compactLayout) && seconds > 1e13 {
+	if seconds, err = n.Length(text); err != nil && !errors.Is(err, ErrAmbiguous) || len(text) == len(compactLayout) && seconds > 1e13 ||
+		len(text) == len(compactMinutes) && seconds > 1e11 {
 		seconds, err = n.date(text)
 		return seconds, true, err
 	}
 	if n.moments++; seconds >= firstSerial && seconds < lastSerial && !strings.ContainsAny(strings.ToLower(text), ":smhd") {
 		n.serials++
 		n.timeOfDay = n.timeOfDay || seconds != math.Trunc(seconds)
+	}
+	if seconds >= firstCompact && seconds < lastCompact {
+		if day, err := time.Parse(compactDay, text); err == nil {
+			if n.compacts++; n.compactDays {
+				return float64(day.Unix()), true, nil
+			}
+		}
 	}
 	if n.days {
 		return math.Round((seconds - epochSerial) * (24 * time.Hour).Seconds()), true, err

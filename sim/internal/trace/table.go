@@ -54,6 +54,9 @@ func NewTable(text *Text, columns []string, notation *Notation) (*Table, error) 
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, yamlfile.FileError(text.Name, err)
 	}
+	if first, _, _ := bytes.Cut(start, []byte("\n")); bytes.ContainsRune(first, 0) {
+		return nil, yamlfile.Problems{{File: text.Name, Message: "not a text file; save a workbook as CSV in UTF-8, or end a gzipped file's name in .gz"}}
+	}
 	if !slices.Contains(start, '\n') { // as Excel's Macintosh format ends lines
 		start = bytes.ReplaceAll(start, []byte("\r"), []byte("\n"))
 		buffered = bufio.NewReader(replacing(buffered, '\r', '\n'))
@@ -175,6 +178,9 @@ func (t *Table) stop(err error) {
 	} else if t.days {
 		t.Line = t.HeaderLine
 		t.Warnf("times are read as a spreadsheet's day numbers, in which 46085.5 is noon on 2026-03-04; if they are seconds, write s after them")
+	} else if t.compactDays {
+		t.Line = t.HeaderLine
+		t.Warnf("times are read as dates, in which 20260304 is 2026-03-04; if they are seconds, write s after them")
 	} else if t.allSerials() {
 		t.Line = t.HeaderLine
 		t.Warnf("times are read as seconds, but look like a spreadsheet's day numbers; if they are, format the column as dates and save again")

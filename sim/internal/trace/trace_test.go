@@ -66,6 +66,8 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 		"dotted dates":            dated("04.03.2026", "05.03.2026 01:00:00"),
 		"day numbers":             dated("46085.375", "46086.41666667"),
 		"day numbers with commas": dated("46085", "46086,04166667"),
+		"digits run together":     dated("202603040900", "20260305100000"),
+		"as Go prints them":       dated("2026-03-04 01:00:00 +0100 CET", "2026-03-05 01:00:00 +0000 UTC"),
 		"named months":            dated("Mar 4, 2026", "5-Mar-26 01:00"),
 	} {
 		if trace, err := read(t, name, text, ""); err != nil {
@@ -99,6 +101,8 @@ func TestMistakes(t *testing.T) {
 		{"f", "duration,name\n1,\"a\x1b[2J\"\n", "does not print"},
 		{"f", "duration,name\n1,\"a\n2,b\n", "f:2: extraneous or missing"},
 		{"f", "duration\n1e12\n", "past the limit of 20 years"},
+		{"f", gzipped(clean), "not a text file"},
+		{"f.xlsx", "PK\x03\x04\x14\x00", "save a workbook as CSV"},
 		{"f.gz", clean, "not gzipped"},
 		{"f.gz", gzipped(clean)[:40], "unexpected EOF"},
 		{"f.gz", gzipped("duration\n" + strings.Repeat("\n", 4*MaxRowBytes)), "longer than the limit"},
@@ -120,6 +124,15 @@ func TestDoubts(t *testing.T) {
 	} {
 		if trace, err := read(t, "f", text, ""); err != nil || !strings.Contains(strings.Join(trace.Warnings, "\n"), want) {
 			t.Errorf("got %v, %v\nwant %s", trace.Warnings, err, want)
+		}
+	}
+}
+
+func TestEightDigitsAreDaysOnlyIfAllCanBe(t *testing.T) {
+	for second, want := range map[string]int{"20260305": 86400, "20260399": 20260399} {
+		trace, err := read(t, "f", "submit,duration\n20260304,1\n"+second+",1\n", "")
+		if err != nil || int(trace.Rows[1].Submit) != want || trace.Dated != (len(trace.Warnings) == 1) {
+			t.Errorf("%s: got %+v, %v", second, trace, err)
 		}
 	}
 }

@@ -23,6 +23,9 @@ type job struct {
 	submit, duration, timeLimit                float64
 	replicas, gpus                             int
 	milliCPU, mebibytes                        int64
+	// dated says that submit is a date, and line is the row's.
+	dated bool
+	line  int
 }
 
 // fault is why a row is skipped.
@@ -72,10 +75,10 @@ func (r *reader) measure(field string) string {
 func (r *reader) job() job {
 	j := job{
 		name: r.text("name"), queue: r.text("queue"), user: r.text("user"), gpuModel: r.text("gpuModel"), priorityClass: r.text("priorityClass"),
-		duration: r.duration(), timeLimit: r.length("timeLimit"),
+		duration: r.duration(), timeLimit: r.length("timeLimit"), line: r.Line,
 	}
 	if r.has("submit") {
-		j.submit = r.submit()
+		j.submit, j.dated = r.moment("submit")
 	}
 	r.size(&j)
 	return j
@@ -142,16 +145,6 @@ func (r *reader) duration() (seconds float64) {
 		r.skip("it has no duration", "")
 	} else if seconds == 0 {
 		r.skip("it ran for no time", "")
-	}
-	return seconds
-}
-
-func (r *reader) submit() float64 {
-	seconds, dated := r.moment("submit")
-	if len(r.log.jobs) == 0 {
-		r.log.dated = dated
-	} else if math.Abs(seconds-r.log.jobs[0].submit) > float64(units.MaxTime) {
-		r.check("submit", fmt.Errorf("it is more than %d years from the first job's", units.MaxYears))
 	}
 	return seconds
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 
@@ -127,7 +128,19 @@ func (r *reader) distinct(name string) string {
 	return free
 }
 
+// startAtZero sorts the jobs. If they span too long a time, it skips those far from the middle one, such as a job whose
+// unknown time was written as 1970.
 func (l *Log) startAtZero() {
 	slices.SortStableFunc(l.jobs, func(a, b job) int { return cmp.Compare(a.submit, b.submit) })
-	l.origin = l.jobs[0].submit
+	middle := l.jobs[len(l.jobs)/2]
+	if l.jobs[len(l.jobs)-1].submit-l.jobs[0].submit > float64(units.MaxTime) {
+		l.jobs = slices.DeleteFunc(l.jobs, func(j job) bool {
+			stray := math.Abs(j.submit-middle.submit) > float64(units.MaxTime/2)
+			if stray {
+				l.skipped.add(fmt.Sprintf("it was submitted more than %d years from the middle of the log", units.MaxYears/2), j.line, "")
+			}
+			return stray
+		})
+	}
+	l.origin, l.dated = l.jobs[0].submit, middle.dated
 }

@@ -73,6 +73,10 @@ func TestLogs(t *testing.T) {
 			want:    "job-1,group-4,user-3,0,60,1,0,4,,,,\njob-2,,user-3,10,5,1,0,4,,,,\n",
 			account: []string{"kept 1: it followed another job"},
 		},
+		"a stray date in the first row": {
+			text: "submit,duration\n1970-01-01,1\n2026-03-04,2\n2026-03-05,3\n",
+			want: ",,,0,2,1,0,,,,,\n,,,86400,3,1,0,,,,,\n", account: []string{"from the middle of the log (first on line 2)"},
+		},
 		"day numbers": {
 			text: "start,end\n46085.5,46085.75\n",
 			want: ",,,0,21600,1,0,,,,,\n", account: []string{"Time 0 is 2026-03-04 12:00:00"},
