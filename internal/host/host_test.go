@@ -67,7 +67,7 @@ func TestAWaitIsExplainedUntilItEnds(t *testing.T) {
 }
 
 func TestAWaitingJobCountsUnderTheOneModelThatItCanUse(t *testing.T) {
-	withFake(t, func(t *testing.T, f *fake) {
+	withFake(t, func(_ *testing.T, f *fake) {
 		other := f.cluster.Nodes[0].DeepCopy()
 		other.ObjectMeta = f.meta("other")
 		other.Labels = map[string]string{annotation.GPUModel: "L4"}

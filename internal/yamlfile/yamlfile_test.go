@@ -65,7 +65,9 @@ func TestBooleansAgreeWithKubernetes(t *testing.T) {
 			t.Fatal(word, err)
 		}
 		_, isBoolean := want.Value.(bool)
-		documents[0].DecodeWith(&got, Options{ExactText: true})
+		if problems := documents[0].DecodeWith(&got, Options{ExactText: true}); len(problems) > 0 {
+			t.Fatal(word, problems)
+		}
 		if refused := documents[0].DecodeWith(&typed, Options{ExactText: true}); got != want || isBoolean != (len(refused) == 0) {
 			t.Errorf("%s: got %#v and %v, want %#v", word, got.Value, refused, want.Value)
 		}
