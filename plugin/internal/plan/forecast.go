@@ -86,7 +86,7 @@ func (p *Planner) findSeats(h *hold) bool {
 		p.terms++
 		h.terms = p.terms
 	}
-	h.lendUntil, h.step, h.stale = lendUntil, p.step, false
+	h.lendUntil, h.step = lendUntil, p.step
 	return true
 }
 
@@ -117,13 +117,6 @@ func (p *Planner) pretendEnded(e *entry, sign int) {
 	p.occupySeats(e.uses, -sign)
 	if p.tree.Limited() || p.tree.Explicit {
 		p.tree.Charge(e.queue.account, e.charge, e.protected, int64(-sign))
-	}
-}
-
-// occupySeats takes the seats for a trial, which must give them back with a sign of -1.
-func (p *Planner) occupySeats(seats []place.Seat, sign int) {
-	for _, seat := range seats {
-		p.fleet.Take(seat.Node, seat.Role.Request, sign*seat.Count)
 	}
 }
 

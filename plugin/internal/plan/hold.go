@@ -30,8 +30,7 @@ type hold struct {
 	overtaken bool
 	// by is set for a hold that is made only for its forecast, which gives up at that time.
 	by framework.Seconds
-	// stale asks for a new forecast.
-	stale bool
+	// since is when it was first made.
 	since framework.Seconds
 	// keepsNodes is false while only the queue's limits have stood in the way.
 	keepsNodes bool
@@ -72,18 +71,18 @@ func overlap(a, b []int) bool {
 
 // holdFor makes or renews the job's hold.
 func (p *Planner) holdFor(e *entry) {
-	h := e.hold
-	if h == nil {
-		h = &hold{entry: e, since: p.now, counted: p.now, stale: true}
+	h, first := e.hold, e.hold == nil
+	if first {
+		h = &hold{entry: e, since: p.now, counted: p.now}
 	}
 	h.idled += h.idle * int64(p.now-h.counted)
 	h.counted = p.now
 	// A job that is about to end on time looks, at that age, like one that will overrun. So a hold that is due stays put.
-	if h.step != p.step && !h.stale && h.start > p.step-history.Step && h.start <= p.step+history.Step {
+	if h.step != p.step && !first && h.start > p.step-history.Step && h.start <= p.step+history.Step {
 		p.terms++
 		h.step, h.terms = p.step, p.terms
 	}
-	if h.stale || h.step != p.step || !p.stillBest(h) {
+	if first || h.step != p.step || !p.stillBest(h) {
 		if h.step != p.step && !h.sure && h.idled > e.form.gpus*int64(p.settings.HoldLimit) {
 			p.putOffHold(e, p.settings.HoldLimit)
 			e.paused = true
@@ -106,7 +105,7 @@ func (p *Planner) holdFor(e *entry) {
 		p.heldPools = append(p.heldPools, e.form.pools...)
 	}
 	p.impose(h)
-	if e.hold == nil && p.settings.EvictBorrowers {
+	if first && p.settings.EvictBorrowers {
 		p.wakeAt(p.now + 1)
 	}
 	e.hold = h

@@ -55,9 +55,7 @@ func (p *Planner) rehouse(claimant *entry, seats []place.Seat, victims []*victim
 		seats []place.Seat
 	}
 	settle := func(t tenant, sign int) {
-		for _, seat := range t.seats {
-			p.fleet.Take(seat.Node, seat.Role.Request, sign*seat.Count)
-		}
+		p.occupySeats(t.seats, sign)
 		p.tree.Charge(t.entry.queue.account, p.sum(p.scratch.amount, t.seats), t.entry.protected, int64(sign))
 	}
 	tenants, moves := []tenant{{claimant, seats}}, []move{}

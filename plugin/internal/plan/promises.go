@@ -147,9 +147,7 @@ func (p *Planner) seatsServe(e *entry) bool {
 		p.fleet.Take(seat.Node, seat.Role.Request, seat.Count)
 		taken++
 	}
-	for _, seat := range seats[:taken] {
-		p.fleet.Give(seat.Node, seat.Role.Request, seat.Count)
-	}
+	p.occupySeats(seats[:taken], -1)
 	return taken == len(seats)
 }
 

@@ -67,11 +67,18 @@ func (p *Planner) charge(t *ticket, amount quota.Amount, sign int64) {
 	t.charge.Add(amount, sign)
 }
 
+// occupySeats takes the seats for a trial, which must give them back with a sign of -1.
+func (p *Planner) occupySeats(seats []place.Seat, sign int) {
+	for _, seat := range seats {
+		p.fleet.Take(seat.Node, seat.Role.Request, sign*seat.Count)
+	}
+}
+
 // take takes room on the nodes for the rest of the session, or with a sign of -1 gives it.
 func (p *Planner) take(seats []place.Seat, sign int) {
 	p.version++
+	p.occupySeats(seats, sign)
 	for _, seat := range seats {
-		p.fleet.Take(seat.Node, seat.Role.Request, sign*seat.Count)
 		p.touched = append(p.touched, seat.Node)
 	}
 }
