@@ -15,11 +15,13 @@ import (
 type candidate struct {
 	*target
 	// pod is the position among the job's placements of a spare pod, or -1 for the whole job.
-	pod  int
+	pod int
+	// pods are those that it stands for. For a job with spare pods, that overlaps with its other candidates.
+	pods []capacity.Placement
 	kind Kind
-	// ready is when it may be evicted.
-	ready framework.Seconds
-	tier  tier
+	// ready is when it may be evicted, and grace how long it may then take to leave.
+	ready, grace framework.Seconds
+	tier         tier
 	// lost is the GPU-seconds of work that it throws away. cost adds the claimant's wait, and price its tier.
 	lost, cost, price float64
 	// pauseCost is what pausing it costs, as urgency counts that.
@@ -102,16 +104,6 @@ func sparesOf(job *state.Job, doomed []int) *spares {
 		}
 	}
 	return s
-}
-
-// pods returns those that the candidate stands for. For a job with spare pods, that overlaps with its other candidates.
-func (c *candidate) pods() []capacity.Placement {
-	if c.pod < 0 {
-		return c.job.Placed
-	}
-	one := c.job.Placed[c.pod]
-	one.Count = 1
-	return []capacity.Placement{one}
 }
 
 // survivable reports whether a spare pod is still one.

@@ -53,7 +53,7 @@ func (t *trial) divide(candidates []*candidate, zone capacity.Set, level int, by
 		of[node], last.nodes = last, append(last.nodes, node)
 	}
 	for _, each := range candidates {
-		for _, p := range each.pods() {
+		for _, p := range each.pods {
 			if s := of[p.Node]; s != nil && (len(s.candidates) == 0 || s.candidates[len(s.candidates)-1] != each) {
 				s.candidates = append(s.candidates, each)
 			}
@@ -91,7 +91,7 @@ func (t *trial) suppliesIn(s *scope) []supply {
 	list := t.supplies[:0]
 	for _, each := range s.candidates {
 		from, units := len(list), 0
-		for _, p := range each.pods() {
+		for _, p := range each.pods {
 			// A pod with a part of a card may give back all of it.
 			freed := int(p.Pod.Units)*p.Count + len(p.Devices)
 			if _, inside := slices.BinarySearch(s.nodes, p.Node); inside && freed > 0 {

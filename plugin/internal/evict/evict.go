@@ -251,16 +251,22 @@ func (t *trial) reachable(candidates []*candidate) bool {
 	if len(need.Mixes) > 1 {
 		return true
 	}
-	try := func(sign int) {
-		for _, each := range candidates {
-			for _, p := range each.pods() {
+	try := func(some []*candidate, sign int) {
+		for _, each := range some {
+			for _, p := range each.pods {
 				room.Try(p, sign)
 			}
 		}
 	}
-	try(-1)
-	defer try(1)
-	return t.lacking(room.All) == 0
+	// A small part of them is often enough.
+	gone, enough := 0, false
+	for !enough && gone < len(candidates) {
+		more := min(len(candidates), 2*gone+len(room.Nodes)/4+1)
+		try(candidates[gone:more], -1)
+		gone, enough = more, t.lacking(room.All) == 0
+	}
+	try(candidates[:gone], 1)
+	return enough
 }
 
 // lacking returns for how many of the job's largest pods the zone has no room.

@@ -150,7 +150,7 @@ func (g *gathering) offer(job *state.Job, kind Kind, whole group, fork *quota.Ac
 		g.listed[job] = true
 	}
 	g.targets = append(g.targets, target{job: job, spares: sparesOf(job, doomed)})
-	c := candidate{target: &g.targets[len(g.targets)-1], pod: -1, kind: kind, tier: tier{whole, job.Priority}, fork: fork}
+	c := candidate{target: &g.targets[len(g.targets)-1], pod: -1, pods: job.Placed, kind: kind, grace: job.Source.Grace, tier: tier{whole, job.Priority}, fork: fork}
 	if c.spares != nil && (kind == Reclaim || kind == Preempt) {
 		g.offerSpares(c)
 	}
@@ -177,6 +177,8 @@ func (g *gathering) offerSpares(whole candidate) {
 		spare.tier.group = ownSpares
 	}
 	for i, p := range whole.job.Placed {
+		spare.pods = []capacity.Placement{p}
+		spare.pods[0].Count = 1
 		if spare.pod, spare.cost = i, 1+gpusOf(p.Pod.Load); whole.job.Source.Array && whole.job.Running {
 			spare.lost = gpusOf(p.Pod.Load) * float64(Unsaved(g.state, whole.job))
 			spare.cost += spare.lost
@@ -191,10 +193,10 @@ func (g *gathering) offerSpares(whole candidate) {
 func (t *trial) chargeWaiting() {
 	quickest := framework.Forever
 	for i := range t.found {
-		quickest = min(quickest, t.found[i].job.Source.Grace)
+		quickest = min(quickest, t.found[i].grace)
 	}
 	for i := range t.found {
-		t.found[i].cost += gpusOf(t.turn.Need.Load) * float64(t.found[i].job.Source.Grace-quickest)
+		t.found[i].cost += gpusOf(t.turn.Need.Load) * float64(t.found[i].grace-quickest)
 	}
 }
 

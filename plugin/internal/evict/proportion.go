@@ -75,18 +75,21 @@ func (t *trial) cheaperSoon(chosen []*candidate) *Claim {
 // soon lists the candidates that could go by some time, and the jobs whose time limits end by then.
 func (t *trial) soon(deadline framework.Seconds) (options []*candidate) {
 	st := t.state
-	end := func(job *state.Job) framework.Seconds {
-		return job.Started - job.Saved + job.Batch.Believed(job.Limit)
-	}
-	ends := func(job *state.Job) bool { return job.Running && end(job) <= deadline && end(job) > st.Now }
-	for i := range t.found {
-		if each := &t.found[i]; each.ready <= deadline && each.tier.group != lastResort && !ends(each.job) {
-			options = append(options, each)
+	ending := map[*state.Job]bool{}
+	for _, job := range st.Runs() {
+		if job.Limit == 0 {
+			continue
+		}
+		if end := job.Started - job.Saved + job.Batch.Believed(job.Limit); end <= deadline && end > st.Now {
+			if ending[job] = true; !t.Dooms(job) && job != t.turn.Job {
+				options = append(options, &candidate{target: &target{job: job}, pod: -1, pods: job.Placed, ready: end, cost: 1})
+			}
 		}
 	}
-	for _, job := range st.Runs() {
-		if ends(job) && !t.Dooms(job) && job != t.turn.Job {
-			options = append(options, &candidate{target: &target{job: job}, pod: -1, ready: end(job), cost: 1})
+	options = slices.Grow(options, len(t.found))
+	for i := range t.found {
+		if each := &t.found[i]; each.ready <= deadline && each.tier.group != lastResort && !ending[each.job] {
+			options = append(options, each)
 		}
 	}
 	return options
@@ -98,7 +101,7 @@ func (t *trial) aroundUnripe(options, chosen []*candidate) []*candidate {
 	room, need := t.state.Room, t.turn.Need
 	near, level := room.NewSet(), min(need.Level, need.Mixes[0].Parts[0].Level)
 	mark := func(each *candidate) {
-		for _, p := range each.pods() {
+		for _, p := range each.pods {
 			if level < room.Tree.Top() && !near.Has(p.Node) {
 				room.Nodes[p.Node].Domain.At(level).AddTo(near)
 			}
@@ -114,7 +117,7 @@ func (t *trial) aroundUnripe(options, chosen []*candidate) []*candidate {
 		}
 	}
 	return slices.DeleteFunc(options, func(each *candidate) bool {
-		return !slices.ContainsFunc(each.pods(), func(p capacity.Placement) bool { return near.Has(p.Node) })
+		return !slices.ContainsFunc(each.pods, func(p capacity.Placement) bool { return near.Has(p.Node) })
 	})
 }
 

@@ -38,11 +38,12 @@ const (
 )
 
 // cheapest returns the cheapest set that it finds, from which no candidate can be spared, or false if it finds none.
-// The candidates are sorted by cost, and short is how many more of its largest pods the claimant needs room for. It
-// leaves the world as it was.
-func cheapest(w world, candidates []option, short int) ([]int, bool) {
+// The candidates are sorted by cost. The claimant lacks slots for short of its largest pods, and cannot start without least of
+// those. It leaves the world as it was.
+func cheapest(w world, candidates []option, short, least int) ([]int, bool) {
 	s := &search{world: w, candidates: candidates, out: make([]bool, len(candidates))}
-	if s.clearNodes(short) || s.addCheapest() {
+	nodes := s.offers()
+	if s.clearNodes(slices.Clone(nodes), short) || s.addCheapest() {
 		s.spare(-1)
 		s.keep()
 	}
@@ -53,7 +54,7 @@ func cheapest(w world, candidates []option, short int) ([]int, bool) {
 	}
 	if len(candidates) <= exactUpTo {
 		s.fits = 0
-		s.branch(0, 0)
+		s.branchByNode(nodes, least, 0)
 		for _, c := range s.best {
 			s.take(c)
 		}
@@ -126,8 +127,7 @@ func (s *search) cost(set []int) (sum float64) {
 }
 
 // clearNodes makes room node by node, always where a slot costs least.
-func (s *search) clearNodes(short int) bool {
-	offers := s.offers()
+func (s *search) clearNodes(offers offerHeap, short int) bool {
 	// The price that an offer starts with is too low, so each is priced before it is taken.
 	heap.Init(&offers)
 	for len(offers) > 0 && s.fits < maxFits {
@@ -157,11 +157,18 @@ func (s *search) offers() (offers offerHeap) {
 			first, last = min(first, node), max(last, node)
 		}
 	}
-	on := make([][]int, max(0, last+1-first))
+	on, counts, all := make([][]int, max(0, last+1-first)), make([]int32, max(0, last+1-first)), 0
+	for _, candidate := range s.candidates {
+		for _, node := range candidate.Nodes {
+			counts[node-first]++
+		}
+		all += len(candidate.Nodes)
+	}
+	space := make([]int, all)
 	for c, candidate := range s.candidates {
 		for _, node := range candidate.Nodes {
-			if on[node-first] == nil {
-				on[node-first] = make([]int, 0, 8)
+			if count := counts[node-first]; on[node-first] == nil {
+				on[node-first], space = space[:0:count], space[count:]
 			}
 			on[node-first] = append(on[node-first], c)
 		}
@@ -201,15 +208,16 @@ func (s *search) clear(o *offer, wanted int) (price float64, gained int) {
 	}
 	gained = s.world.Slots(o.node) - before
 	for _, c := range s.removed[mark:] {
-		if nodes := s.candidates[c].Nodes; len(nodes) > 1 {
-			gained += s.slotsElsewhere(c, o.node)
-		}
+		gained += s.slotsElsewhere(c, o.node)
 	}
 	return s.cost(s.removed[mark:]) / float64(min(gained, wanted)), gained
 }
 
 // slotsElsewhere counts the slots that a removed candidate makes on its other nodes.
 func (s *search) slotsElsewhere(c, except int) (slots int) {
+	if len(s.candidates[c].Nodes) < 2 {
+		return 0
+	}
 	count := func(sign int) {
 		for _, node := range s.candidates[c].Nodes {
 			if node != except {
@@ -265,6 +273,46 @@ func (s *search) reseed() {
 			}
 		}
 		s.restoreTo(0)
+	}
+}
+
+// branchByNode tries every set that could beat the best so far. While the claimant is short of slots, a set must make one on some
+// node, so it goes through the ways to do that and through no other mix of nodes.
+func (s *search) branchByNode(nodes []offer, short int, cost float64) {
+	switch {
+	case short > 0:
+	case s.enough():
+		s.keep()
+		return
+	default:
+		s.branch(0, cost)
+		return
+	}
+	for i, o := range nodes {
+		before := s.world.Slots(o.node)
+		var extend func(candidates []int, short int, cost float64)
+		extend = func(candidates []int, short int, cost float64) {
+			for at, c := range candidates {
+				with := cost + s.candidates[c].Cost
+				if s.fits >= maxFits || s.best != nil && with >= s.bestCost {
+					return
+				}
+				if !s.remove(c) {
+					continue
+				}
+				s.fits++
+				left := short - s.slotsElsewhere(c, o.node)
+				if gained := s.world.Slots(o.node) - before; gained > 0 {
+					s.branchByNode(nodes[i:], left-gained, with)
+				} else {
+					extend(candidates[at+1:], left, with)
+				}
+				s.restore(c)
+			}
+		}
+		if s.best == nil || max(cost, o.price) < s.bestCost {
+			extend(o.candidates, short, cost)
+		}
 	}
 }
 

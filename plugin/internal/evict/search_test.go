@@ -76,7 +76,7 @@ func (w *nodes) cheapest(from int) float64 {
 // search checks that the set is allowed, is enough and has nothing to spare. It returns its cost, or -1.
 func (w *nodes) search(t *testing.T, seed uint64) (cost float64) {
 	t.Helper()
-	set, found := cheapest(w, w.candidates, w.short())
+	set, found := cheapest(w, w.candidates, w.short(), w.short())
 	if w.out != 0 {
 		t.Fatalf("seed %d: the search left candidates out", seed)
 	}

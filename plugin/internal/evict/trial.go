@@ -32,7 +32,7 @@ var _ world = (*trial)(nil)
 
 // search returns the cheapest set of the candidates, which are in order of price, or nil.
 func (t *trial) search(candidates []*candidate) []*candidate {
-	defer t.state.Rollback(t.state.Checkpoint())
+	defer t.state.Forget(t.state.Checkpoint())
 	zone := t.reach(t.zone)
 	if some := t.forGroups(candidates, zone); some != nil {
 		if chosen, found := t.cheapestIn(t, some, zone, t.lacking(zone)); found {
@@ -49,15 +49,18 @@ func (t *trial) cheapestIn(w world, candidates []*candidate, zone capacity.Set, 
 	options, nodes := make([]option, len(candidates)), make([]int, 0, len(candidates))
 	for i, each := range candidates {
 		from := len(nodes)
-		for _, p := range each.pods() {
+		for _, p := range each.pods {
 			if zone.Has(p.Node) && pod.Eligible.Has(p.Node) && (len(nodes) == from || nodes[len(nodes)-1] != p.Node) {
 				nodes = append(nodes, p.Node)
 			}
 		}
 		options[i] = option{Cost: each.price, Nodes: nodes[from:len(nodes):len(nodes)]}
 	}
-	t.options = candidates
-	set, found := cheapest(w, options, short)
+	least := short
+	if t.options = candidates; len(t.turn.Need.Mixes) > 1 {
+		least = 0 // another mix may do with fewer
+	}
+	set, found := cheapest(w, options, short, least)
 	if !found {
 		return nil, false
 	}
@@ -101,7 +104,7 @@ func (t *trial) Floor(node int, options []int) (floor float64) {
 	supplies := t.supplies[:0]
 	for _, option := range options {
 		each, units := t.options[option], 0
-		for _, p := range each.pods() {
+		for _, p := range each.pods {
 			units += int(p.Pod.Units) * p.Count
 		}
 		if units > 0 {

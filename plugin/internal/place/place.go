@@ -107,7 +107,7 @@ func (p *Placer) fitMix(r *Request, mix *capacity.Mix, parts []capacity.Part) ([
 	if Exceeds(mix, r.Budget) {
 		return nil, OverQuota
 	}
-	p.search.request = r
+	p.search.request = *r
 	if r.Owed == nil || r.Any || Exceeds(mix, r.Owed) {
 		return p.fitWithin(parts, r.Budget)
 	}
@@ -142,7 +142,7 @@ func (p *Placer) fitWithin(parts []capacity.Part, budget []capacity.Figure) ([]c
 
 // fitAmong leaves the best placement on those nodes in p.best, and reports whether there is one.
 func (p *Placer) fitAmong(parts []capacity.Part, among capacity.Set) (found bool) {
-	r, largest := p.search.request, parts[0].Wants[0].Pod
+	r, largest := &p.search.request, parts[0].Wants[0].Pod
 	zone := p.room.All
 	if r.Zone != nil {
 		zone = r.Zone
@@ -197,7 +197,7 @@ func (a quality) compare(b quality) int {
 }
 
 func (p *Placer) assess(placements []capacity.Placement) (q quality) {
-	r := p.search.request
+	r := &p.search.request
 	if len(p.room.Models) == 1 && p.room.Tree.Top() == 0 && len(p.room.Costs) == 1 {
 		return q
 	}

@@ -16,7 +16,7 @@ const backtrackSteps = 20_000
 type search struct {
 	room    *capacity.Room
 	packer  packer
-	request *Request
+	request Request
 	// budget is the whole of it, and left what the placed pods leave.
 	budget, left []capacity.Figure
 	// blame is the most telling reason for which a node with room has been passed over.

@@ -50,6 +50,9 @@ func (s *State) Rollback(mark Mark) {
 	s.log = s.log[:mark]
 }
 
+// Forget is Rollback for verbs that have cancelled each other out.
+func (s *State) Forget(mark Mark) { s.log = s.log[:mark] }
+
 // Planned returns the nodes on which the verbs so far start or hold anything, other than for the jobs outside a trial.
 func (s *State) Planned() capacity.Set {
 	nodes := s.Room.NewSet()
