@@ -53,8 +53,12 @@ func cheapest(w world, candidates []option, short, least int) ([]int, bool) {
 		s.reseed()
 	}
 	if len(candidates) <= exactUpTo {
-		s.fits = 0
-		s.branchByNode(nodes, least, 0)
+		s.fits, s.refused = 0, false
+		// Whether victims may go together can depend on their order.
+		if s.branchByNode(nodes, least, 0); s.refused {
+			s.fits = 0
+			s.branch(0, 0)
+		}
 		for _, c := range s.best {
 			s.take(c)
 		}
@@ -74,15 +78,21 @@ type search struct {
 	fits       int
 	best       []int
 	bestCost   float64
+	// refused is true once a candidate was not allowed.
+	refused bool
 }
 
 // remove takes the candidate out, if it may go.
 func (s *search) remove(c int) bool {
-	allowed := !s.out[c] && s.world.Allowed(c)
-	if allowed {
+	switch {
+	case s.out[c]:
+	case s.world.Allowed(c):
 		s.take(c)
+		return true
+	default:
+		s.refused = true
 	}
-	return allowed
+	return false
 }
 
 func (s *search) take(c int) {

@@ -30,9 +30,10 @@ type Mirror struct {
 	pools   []Pool
 	groups  groupCache
 	cluster *capacity.Cluster
-	// warnings are the cluster's.
+	// rebuilt is the step in which the planner's state began, and warnings are what was wrong with the nodes and queues then.
+	rebuilt  framework.Seconds
 	warnings []string
-	// stale is true if the next session must be read whole, whatever the host says has changed.
+	// stale is true if the next session must be read whole into a new state, whatever the host says has changed.
 	stale bool
 
 	// jobs is by the jobs' IDs. read has, by their slots, the last whole reading that saw each.
@@ -87,16 +88,16 @@ func (m *Mirror) Read(ssn framework.Session) {
 func (m *Mirror) readAll(ssn framework.Session) {
 	site := capacity.Site{Nodes: ssn.Nodes(), Names: ssn.ResourceNames(), Topology: ssn.Topology()}
 	site.Groups = m.groups.of(ssn, m.pools, m.naming)
+	st := m.planner.State
 	if m.cluster == nil || !m.cluster.Describes(site) {
-		m.cluster = capacity.NewCluster(site, m.naming, m.cluster)
-		m.warnings = m.cluster.Warnings()
+		m.cluster, m.stale = capacity.NewCluster(site, m.naming, m.cluster), true
+	}
+	// Beginning afresh once a step keeps a slip in any index from lasting.
+	if m.stale || m.rebuilt != st.Step || !m.planner.RenewQueues(ssn.Queues()) {
+		m.rebuild(ssn)
 	}
 	for _, warning := range m.warnings {
 		ssn.Warn(warning)
-	}
-	m.planner.Rebuild(m.cluster, ssn.Queues(), ssn.Now(), ssn.Warn)
-	if st := m.planner.State; m.Trial != nil {
-		st.Trial = m.Trial.Resolve(m.cluster, st.Quota.Accounts, ssn.Warn)
 	}
 	for _, node := range site.Nodes {
 		m.readNode(node)
@@ -121,6 +122,16 @@ func (m *Mirror) readAll(ssn framework.Session) {
 				m.remove(job)
 			}
 		}
+	}
+}
+
+func (m *Mirror) rebuild(ssn framework.Session) {
+	m.warnings = m.cluster.Warnings()
+	warn := func(warning string) { m.warnings = append(m.warnings, warning) }
+	m.planner.Rebuild(m.cluster, ssn.Queues(), ssn.Now(), warn)
+	st := m.planner.State
+	if m.rebuilt = st.Step; m.Trial != nil {
+		st.Trial = m.Trial.Resolve(m.cluster, st.Quota.Accounts, warn)
 	}
 }
 

@@ -31,6 +31,8 @@ type Lane struct {
 	turn, buffer []*Class
 }
 
+func (l *Lane) has(job *state.Job) bool { return l.User == job.User && l.Priority == job.Priority }
+
 // group is the lanes of one queue.
 type group struct {
 	queue    *state.Queue
@@ -130,16 +132,24 @@ func (l *Line) Lanes(yield func(*Lane) bool) {
 // In returns the lanes of one queue, in no order.
 func (l *Line) In(queue *state.Queue) []*Lane { return l.groups[queue.Account.Queue.Index].lanes }
 
-// Add puts an entry in line. Its job's age and key must not change until it is removed.
+// Add puts an entry in line, or in its right class if it is in line already. Meanwhile these must not change: its need, and its job's
+// age, time limit and waiting pods.
 func (l *Line) Add(e *Entry, spare bool) {
 	job := e.Job
 	key := Key{
-		Lane: l.laneOf(job), Cohort: job.Batch.Cohort, Gate: e.Need.Gate, Spare: spare, Optional: spare && !job.Source.Array, Paused: job.PausedAt != 0,
+		Cohort: job.Batch.Cohort, Gate: e.Need.Gate, Spare: spare, Optional: spare && !job.Source.Array, Paused: job.PausedAt != 0,
 		Protected: job.Protected, NeverPreempts: job.Source.NeverPreempts, Pausable: job.Pausable(), HostPlaces: e.Need.Shape.Unplannable != "",
 	}
 	if !spare {
 		key.Band = int32(job.Batch.Band)
 	}
+	if c := e.Class; c != nil {
+		if key.Lane = c.Lane; key == c.Key && c.has(job) {
+			return
+		}
+		l.Remove(e)
+	}
+	key.Lane = l.laneOf(job)
 	c := l.classes[key]
 	if c == nil {
 		c = reuse(&l.spareClasses)
@@ -155,7 +165,7 @@ func (l *Line) Add(e *Entry, spare bool) {
 func (l *Line) laneOf(job *state.Job) *Lane {
 	g := &l.groups[job.Queue.Account.Queue.Index]
 	for _, lane := range g.lanes {
-		if lane.User == job.User && lane.Priority == job.Priority {
+		if lane.has(job) {
 			return lane
 		}
 	}
@@ -214,7 +224,6 @@ func (l *Line) Reband(batches []*history.Batch) {
 		}
 	}
 	for _, e := range moving {
-		l.Remove(e)
 		l.Add(e, false)
 	}
 }

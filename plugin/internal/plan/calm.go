@@ -1,10 +1,7 @@
 package plan
 
 import (
-	"maps"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 )
@@ -21,20 +18,6 @@ type calm struct {
 	// passes counts the passes.
 	passes int
 	holds  []*Hold
-	queues []framework.Queue
-}
-
-// noteQueues ends the calm if the queues are not as they were.
-func (c *calm) noteQueues(queues []*framework.Queue) {
-	if slices.EqualFunc(c.queues, queues, func(a framework.Queue, b *framework.Queue) bool {
-		return a.Name == b.Name && a.Closed == b.Closed && maps.Equal(a.Annotations, b.Annotations) && equality.Semantic.DeepEqual(&a.Spec, &b.Spec)
-	}) {
-		return
-	}
-	c.valid, c.queues = false, nil
-	for _, queue := range queues {
-		c.queues = append(c.queues, framework.Queue{Name: queue.Name, Closed: queue.Closed, Annotations: maps.Clone(queue.Annotations), Spec: *queue.Spec.DeepCopy()})
-	}
 }
 
 // plain reports whether the plan so far is only promises kept, and the line's jobs can only start or have room held.

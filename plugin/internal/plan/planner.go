@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/capacity"
@@ -14,7 +17,7 @@ import (
 	"github.com/gpuqueue/gpuqueue/plugin/internal/state"
 )
 
-// Planner makes one plan after another. For each, call Advance; Rebuild if anything may have changed; State.SetNode, Set and
+// Planner makes one plan after another. For each, call Advance; Rebuild if the cluster or a queue has changed; State.SetNode, Set and
 // Remove for what has, or after a Rebuild for everything; and Make.
 type Planner struct {
 	// State is nil until the first Rebuild. Between Make and Advance it has the plan's verbs applied.
@@ -45,8 +48,10 @@ type memory struct {
 	// attended lists the jobs that are planned before the line, and holders those that had a hold in the last plan.
 	attended, holders []*record
 	kept              []*kept
-	mix               place.Mix
-	passing           order.Passing
+	// queues has copies of the state's.
+	queues  []framework.Queue
+	mix     place.Mix
+	passing order.Passing
 	// arrived has, by their positions, when the groups' nodes came. nodeChanges counts the changes to the set of nodes.
 	arrived     []framework.Seconds
 	nodeChanges int
@@ -93,7 +98,12 @@ func (p *Planner) Rebuild(cluster *capacity.Cluster, queues []*framework.Queue, 
 		p.noteArrivals(from)
 		p.round.calm.valid = false
 	}
-	p.round.calm.noteQueues(queues)
+	if !p.RenewQueues(queues) {
+		p.queues, p.round.calm.valid = nil, false
+		for _, queue := range queues {
+			p.queues = append(p.queues, framework.Queue{Name: queue.Name, Closed: queue.Closed, Annotations: maps.Clone(queue.Annotations), Spec: *queue.Spec.DeepCopy()})
+		}
+	}
 	limits.forgetQueues()
 	line, placer := order.NewLine(st, &p.passing), place.New(st.Room, &p.mix)
 	p.tools = tools{line, placer, hold.NewReserver(st), evict.NewChooser(st, line, placer), limits}
@@ -117,6 +127,20 @@ func (p *Planner) Rebuild(cluster *capacity.Cluster, queues []*framework.Queue, 
 	}
 }
 
+// RenewQueues puts a later session's queues in the place of those of the last Rebuild. It returns false, and does nothing, if any
+// has changed.
+func (p *Planner) RenewQueues(queues []*framework.Queue) bool {
+	if !slices.EqualFunc(p.queues, queues, func(a framework.Queue, b *framework.Queue) bool {
+		return a.Name == b.Name && a.Closed == b.Closed && maps.Equal(a.Annotations, b.Annotations) && equality.Semantic.DeepEqual(&a.Spec, &b.Spec)
+	}) {
+		return false
+	}
+	for i, queue := range queues {
+		p.State.Quota.Accounts[i].Queue = queue
+	}
+	return true
+}
+
 // NewJob returns a job that Set has yet to be told of.
 func (p *Planner) NewJob() *state.Job {
 	if len(p.free) == 0 {
@@ -137,7 +161,11 @@ func (p *Planner) NewJob() *state.Job {
 // Set brings a job up to date. The nodes must be so already.
 func (p *Planner) Set(job *state.Job, source *framework.Job, pods state.Pods) {
 	r := p.records[job.Slot]
-	p.unfile(r)
+	// A host that lists every job in every session mostly lists them as they were.
+	if r.Need != pods.Need || r.Pending != pods.Pending || r.Submitted != source.Submitted || r.Limit != source.TimeLimit {
+		p.line.Remove(&r.entry)
+	}
+	p.unfileOutOfLine(r)
 	fresh := job.Source == nil
 	if job.Running {
 		p.noteOutage(r, pods.Placed)

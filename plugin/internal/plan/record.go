@@ -82,7 +82,13 @@ func (r *record) carry(carry func([]capacity.Placement) []capacity.Placement, di
 
 // unfile takes a job out of wherever it waits.
 func (p *Planner) unfile(r *record) {
-	if p.line.Remove(&r.entry); r.Outside {
+	p.line.Remove(&r.entry)
+	p.unfileOutOfLine(r)
+}
+
+// unfileOutOfLine is unfile, but leaves the job's minimum in line.
+func (p *Planner) unfileOutOfLine(r *record) {
+	if r.Outside {
 		delete(p.outside, r)
 	}
 	for _, e := range r.spares {
@@ -99,8 +105,8 @@ func (p *Planner) unfile(r *record) {
 
 // file puts a job where the plan will find it.
 func (p *Planner) file(r *record) {
-	st, source := p.State, r.Source
-	r.entry = order.Entry{Job: &r.Job, Need: r.Need}
+	st, source, inLine := p.State, r.Source, false
+	r.entry.Job, r.entry.Need = &r.Job, r.Need
 	if !r.Voted && r.Nominated == nil {
 		r.promise.withdrawn = false
 	}
@@ -129,7 +135,10 @@ func (p *Planner) file(r *record) {
 	default:
 		p.line.Add(&r.entry, false)
 		p.noteReturn(r)
-		r.attended = r.peek().order.open
+		r.attended, inLine = r.peek().order.open, true
+	}
+	if !inLine {
+		p.line.Remove(&r.entry)
 	}
 	if r.attended {
 		p.attended = append(p.attended, r)

@@ -53,7 +53,8 @@ func (s *State) Set(job *Job, source *framework.Job, pods Pods) {
 	if job.Queue != queue || user.Name != source.User {
 		user = s.user(queue, source.User)
 	}
-	reshaped := job.Source == nil || job.Source.Shape != source.Shape || job.Queue == nil || pods.Need != job.Need && len(pods.Placed) == 0
+	reshaped := job.Source == nil || job.Source.Shape != source.Shape || job.Queue != queue || pods.Need != job.Need && len(pods.Placed) == 0 ||
+		!slices.Equal(job.Source.MinResources, source.MinResources)
 	moves := reshaped || job.User != user || job.Priority != source.Priority || job.Protected != source.Protected ||
 		!slices.EqualFunc(job.Placed, pods.Placed, capacity.Placement.Equal)
 	if moves {
