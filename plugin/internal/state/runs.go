@@ -8,8 +8,9 @@ import (
 	"github.com/gpuqueue/gpuqueue/plugin/internal/policy"
 )
 
-// reviewsPerAge spaces a running job's estimates: the next is made when it has aged by this part.
-const reviewsPerAge = 8
+// A running job's end is estimated anew when it has aged by one part in reviewsPerAge, or has outlived the last estimate. Beyond
+// that, only about reviewsPerStep jobs have their turn in a step, since on a large cluster no one estimate decides much.
+const reviewsPerAge, reviewsPerStep = 8, 1000
 
 // ending is a run that is over.
 type ending struct {
@@ -125,7 +126,8 @@ func (s *State) EndOf(job *Job) (end framework.Seconds, declared bool) {
 	case job.Running:
 		if job.review <= s.Step {
 			job.end, job.declared = s.expectEnd(job, job.lastStart(), job.Saved)
-			job.review = max(s.Step+policy.Step, min(s.Step+(s.Step-job.lastStart())/reviewsPerAge, job.end+1))
+			wait := max((s.Step-job.lastStart())/reviewsPerAge, policy.Step*framework.Seconds(len(s.runs)/reviewsPerStep))
+			job.review = max(s.Step+policy.Step, min(s.Step+wait, job.end+1))
 		}
 		return job.end, job.declared
 	case len(job.Placed) > 0:
