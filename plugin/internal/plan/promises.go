@@ -45,7 +45,9 @@ func (r *round) promise(rec *record, placements []capacity.Placement) {
 		return
 	}
 	if !p.made {
-		if *p = (promise{made: true, turn: len(r.Admissions), at: st.Now, since: st.Now}); rec.attended && rec.Voted && !rec.peek().order.open {
+		// An admission that only showed the job's pods to an autoscaler does not count towards its time-out.
+		inherited := rec.attended && rec.Voted && !p.withdrawn && !rec.peek().order.open
+		if *p = (promise{made: true, turn: len(r.Admissions), at: st.Now, since: st.Now}); inherited {
 			p.since = min(st.Now, rec.Admitted)
 		}
 	}
