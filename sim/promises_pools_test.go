@@ -61,7 +61,9 @@ func TestPurchasesDoNotDependOnTheHost(t *testing.T) {
 	})
 }
 
-func TestOrdersDoNotOvertakeEachOtherForEver(t *testing.T) {
-	s := must.Get(must.Get(scenario.Read("testdata/rights-in-a-circle.yaml"))(t).Compile())(t)
-	playModel(t, newAudit(t, s).scenario, engine.Options{})
+func TestOrdersAreNotMadeAndCancelledForEver(t *testing.T) {
+	for _, path := range []string{"testdata/rights-in-a-circle.yaml", "testdata/two-orders-and-a-guarantee.yaml"} {
+		s := must.Get(must.Get(scenario.Read(path))(t).Compile())(t)
+		playModel(t, newAudit(t, s).scenario, engine.Options{})
+	}
 }
