@@ -144,3 +144,13 @@ func TestMistakesInAPipeline(t *testing.T) {
 		must.FailWith(t, err, want)
 	}
 }
+
+func TestAPipelinesModelsApplyToAProfilesGPUs(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "nightly.yaml")
+	must.Succeed(t, os.WriteFile(path, []byte("image: trainer\ngpuModels: [H100]\nsteps: [{name: train}, {name: report, gpus: 0}]"), 0o600))
+	profile := &Profile{}
+	must.Succeed(t, profile.SetGPUs(8))
+	steps := must.Get(LoadPipelineFor(profile, path))(t).Steps
+	must.Equal(t, []string{"H100"}, profile.Apply(steps[0]).GPUModels)
+	must.Equal(t, 0, len(profile.Apply(steps[1]).GPUModels))
+}

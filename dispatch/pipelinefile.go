@@ -40,7 +40,11 @@ type writtenStep struct {
 // LoadPipeline reads a pipeline from YAML: its name, which defaults to the file's; any fields of a [Profile], for all
 // steps; and steps. A step has the fields of a [Spec], with array, grid, sweep and maxRunning for its [Array]. A sweep is
 // the path of a CSV file, from the pipeline's. Kubernetes objects in the file are passed over.
-func LoadPipeline(path string) (*Pipeline, error) {
+func LoadPipeline(path string) (*Pipeline, error) { return LoadPipelineFor(&Profile{}, path) }
+
+// LoadPipelineFor is [LoadPipeline] for a caller that will apply a profile to each step. A step that gets its GPUs only from that
+// profile keeps the file's gpuModels.
+func LoadPipelineFor(profile *Profile, path string) (*Pipeline, error) {
 	documents, err := yamlfile.Read(path)
 	if err != nil {
 		return nil, err
@@ -62,7 +66,7 @@ func LoadPipeline(path string) (*Pipeline, error) {
 	for i, step := range file.Steps {
 		spec, err := step.spec(root.Get("steps").Index(i), filepath.Dir(path))
 		problems.Add(err)
-		pipeline.Steps = append(pipeline.Steps, file.Apply(spec))
+		pipeline.Steps = append(pipeline.Steps, file.applyBefore(profile, spec))
 	}
 	if len(problems) == 0 {
 		problems = pipeline.check(root)

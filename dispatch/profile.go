@@ -23,9 +23,12 @@ type Profile struct {
 }
 
 // Apply returns the job with its gaps filled from the profile, the way that a [Role]'s are from its job.
-func (p *Profile) Apply(job Spec) Spec {
+func (p *Profile) Apply(job Spec) Spec { return p.applyBefore(&Profile{}, job) }
+
+// applyBefore is Apply for a job that the next profile may yet give GPUs.
+func (p *Profile) applyBefore(next *Profile, job Spec) Spec {
 	defaults := p.Pod
-	if !(Spec{Pod: job.Pod.over(p.Pod), Roles: job.Roles}).HasGPUs() {
+	if !(Spec{Pod: job.Pod.over(p.Pod).over(next.Pod), Roles: job.Roles}).HasGPUs() {
 		defaults.GPUModels = nil
 		defaults = p.CPUOnly.over(defaults)
 	}

@@ -107,7 +107,7 @@ func arrayName(spec dispatch.Spec) string {
 
 // loadPipeline gives each step the flags and the profile. It returns the first, under the pipeline's name.
 func (f *jobFlags) loadPipeline(flags dispatch.Spec, profile *dispatch.Profile) (first dispatch.Spec, err error) {
-	if f.pipeline, err = dispatch.LoadPipeline(f.pipelineFile); err != nil {
+	if f.pipeline, err = dispatch.LoadPipelineFor(profile, f.pipelineFile); err != nil {
 		return first, err
 	}
 	f.pipeline.Name, f.pipeline.After = cmp.Or(flags.Name, f.pipeline.Name), flags.After
