@@ -94,6 +94,25 @@ func (restless) OnSessionOpen(ssn framework.Session) {
 	ssn.AddJobEnqueueableFn(func(*framework.Job) framework.Vote { return framework.Reject })
 }
 
+func TestAStoryTellsEachVictimUnderItsOwnKind(t *testing.T) {
+	s := load(t, `priorityClasses: {high: 10}
+nodes: [{name: n, count: 2, gpus: 8}]
+queues: [{name: a, deserved: {nvidia.com/gpu: 16}}, {name: b}]
+jobs:
+- {name: borrower, queue: b, gpus: 8, duration: 20h}
+- {name: low, queue: a, gpus: 8, duration: 20h}
+- {name: high, queue: a, priorityClass: high, submit: 1h, replicas: 2, gpus: 8, duration: 1h}`)
+	got := map[string][]string{}
+	for _, m := range run(t, s, engine.Options{Story: "high"}).Story {
+		if m.Kind == "evicts" {
+			got[m.Message] = m.Victims
+		}
+	}
+	if diff := cmp.Diff(map[string][]string{"reclaim": {"borrower"}, "preempt": {"low"}}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestStory(t *testing.T) {
 	s := load(t, preempting+oneNode+"jobs:\n- {name: low, duration: 1000, gpus: 8}"+urgent)
 	for job, want := range map[string][]string{

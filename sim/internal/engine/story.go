@@ -24,16 +24,18 @@ func (e *Engine) tell(j *job, moment result.Moment) {
 	}
 }
 
-// tellVictim adds to the claimant's moment of eviction in this second.
+// tellVictim adds to the claimant's moment of that kind of eviction in this second.
 func (e *Engine) tellVictim(claimant, victim *job, kind string) {
 	if !e.tells(claimant) {
 		return
 	}
-	if last := e.story.moments[len(e.story.moments)-1]; last.Kind != "evicts" || last.Seconds != int64(e.now) {
-		e.tell(claimant, result.Moment{Kind: "evicts", Message: kind})
+	for i := len(e.story.moments) - 1; e.story.moments[i].Kind == "evicts" && e.story.moments[i].Seconds == int64(e.now); i-- {
+		if moment := &e.story.moments[i]; moment.Message == kind {
+			moment.Victims = append(moment.Victims, victim.spec.Name)
+			return
+		}
 	}
-	last := &e.story.moments[len(e.story.moments)-1]
-	last.Victims = append(last.Victims, victim.spec.Name)
+	e.tell(claimant, result.Moment{Kind: "evicts", Message: kind, Victims: []string{victim.spec.Name}})
 }
 
 // tellWait adds why the job waits after a session, if that differs from the last moment.
