@@ -102,5 +102,6 @@ func (c *Cluster) newMask(constraints *framework.Constraints, old *Mask, same []
 		m.Preferred = append(m.Preferred, sets[preference])
 	}
 	c.masks[constraints.Key()] = m
+	c.Tolerated.Union(m.Allowed)
 	return m
 }

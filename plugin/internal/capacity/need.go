@@ -91,6 +91,9 @@ type gateKey struct {
 // Counts reports whether Room.Passes can tell anything of the gate.
 func (g *Gate) Counts() bool { return g.units > 0 }
 
+// Gang reports whether several pods must start together.
+func (g *Gate) Gang() bool { return g.pods > 1 }
+
 // Largest returns the want that is hardest to place.
 func (n *Need) Largest() *Want { return &n.Mixes[0].Parts[0].Wants[0] }
 

@@ -21,7 +21,9 @@ type candidate struct {
 	kind Kind
 	// ready is when it may be evicted, and grace how long it may then take to leave.
 	ready, grace framework.Seconds
-	tier         tier
+	// saves is its next checkpoint, if a claim other than a pause could wait for that.
+	saves framework.Seconds
+	tier  tier
 	// lost is the GPU-seconds of work that it throws away. cost adds the claimant's wait, and price its tier.
 	lost, cost, price float64
 	// pauseCost is what pausing it costs, as urgency counts that.

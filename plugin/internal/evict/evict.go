@@ -152,7 +152,7 @@ func (c *Chooser) MayFindVictims(turn *order.Turn) bool {
 	switch {
 	case job.Source.NeverPreempts:
 		return false
-	case turn.Entitlement > 0 || arguments.ReclaimShare || arguments.MaxMoves > 0 || arguments.EvictBorrowers:
+	case turn.Entitlement > 0 || c.state.Quota.OwesBesideGPUs(job.Queue.Account, turn.Need) || arguments.ReclaimShare || arguments.MaxMoves > 0 || arguments.EvictBorrowers:
 		return true
 	case len(c.state.Pausable) > 0 && !turn.Spare && c.mightPause(turn):
 		return true

@@ -161,7 +161,9 @@ func (g *gathering) offer(job *state.Job, kind Kind, whole group, fork *quota.Ac
 	}
 	if job.Running {
 		c.ready = job.Started + g.state.MinRunTime(job.Queue)
-		c.lost = lostWork(g.state, job)
+		if c.lost = lostWork(g.state, job); job.Source.Checkpoint > 0 && kind != Pause {
+			_, c.saves = Checkpoints(g.state, job)
+		}
 	}
 	if kind != Pause && g.thrownAwayTooOften(job, c.lost) {
 		return nil
@@ -214,7 +216,7 @@ func lostWork(st *state.State, job *state.Job) float64 {
 
 // Checkpoints returns when a running job last saved its work, or else started, and when it next will.
 func Checkpoints(st *state.State, job *state.Job) (last, next framework.Seconds) {
-	every, first := job.Source.Checkpoint, job.Started+st.Policy.Pauses.Startup
+	every, first := job.Source.Checkpoint, job.Started+startup(st, job)
 	switch {
 	case every <= 0:
 		return job.Started, framework.Forever
@@ -223,6 +225,11 @@ func Checkpoints(st *state.State, job *state.Job) (last, next framework.Seconds)
 	}
 	last = st.Now - (st.Now-first)%every
 	return last, last + every
+}
+
+func startup(st *state.State, job *state.Job) framework.Seconds {
+	constants := &st.Policy.Pauses
+	return min(max(constants.Startup, framework.Seconds(constants.StartupPart*float64(job.Source.Checkpoint))), constants.LongestStartup)
 }
 
 func gpusOf(load capacity.Load) float64 { return float64(load) / float64(capacity.OneGPU) }

@@ -14,8 +14,8 @@ import (
 
 // pausable is a running job that has agreed to be paused.
 type pausable struct {
-	job         *state.Job
-	index, cost float64
+	job                *state.Job
+	index, cost, hours float64
 }
 
 // SafeFor returns how long a job runs before it may be paused. The longer it has stood paused, the longer that is, so it
@@ -39,7 +39,7 @@ func (c *Chooser) listPausable() {
 			c.wakeAt(until)
 		} else {
 			urgency := c.line.OfRunning(job)
-			c.pausable = append(c.pausable, pausable{job, urgency.Index, urgency.Cost})
+			c.pausable = append(c.pausable, pausable{job, urgency.Index, urgency.Cost, urgency.Hours})
 		}
 	}
 	slices.SortFunc(c.pausable, func(a, b pausable) int { return cmp.Compare(a.index, b.index) })
@@ -50,7 +50,24 @@ func (c *Chooser) mightPause(turn *order.Turn) bool {
 	if c.listPausable(); len(c.lenders) > 0 && slices.Contains(c.lenders, history.OwnerOf(turn.Job.Source)) {
 		return true
 	}
-	return len(c.pausable) > 0 && c.pausable[0].index < turn.Index/turn.Return/c.state.Policy.Pauses.Ratio
+	return len(c.pausable) > 0 && c.pausable[0].index < c.mostUrgentVictim(turn)
+}
+
+// mostUrgentVictim returns an index that none reaches whom an entry may pause.
+func (c *Chooser) mostUrgentVictim(turn *order.Turn) float64 {
+	if turn.Job.Limit > 0 {
+		return turn.Index / turn.Return
+	}
+	return turn.Index / turn.Return / c.state.Policy.Pauses.Ratio
+}
+
+// outweighs reports whether an entry is far more urgent than a running job, and is shorter or larger.
+func outweighs(st *state.State, turn *order.Turn, other *pausable) bool {
+	constants, job := &st.Policy.Pauses, other.job
+	if limit := turn.Job.Batch.Believed(turn.Job.Limit); float64(job.Limit-job.Saved-(st.Step-job.Started)) >= constants.Ratio*float64(limit) {
+		return true
+	}
+	return other.index < turn.Index/turn.Return/constants.Ratio && (turn.Hours <= constants.Shorter*other.hours || turn.Need.Load > job.Load)
 }
 
 // MayPause reports whether the rights of two jobs let one pause the other. That has its pods, or is about to get those of
@@ -80,11 +97,11 @@ func MayPause(st *state.State, claimant, victim *state.Job, need *capacity.Need)
 // gatherPausable lists the jobs that are far less urgent than the claimant. Those of its own queue come after borrowers.
 func (g *gathering) gatherPausable(reclaims bool) {
 	st, job := g.state, g.turn.Job
-	most := g.turn.Index / g.turn.Return / st.Policy.Pauses.Ratio
+	most := g.mostUrgentVictim(g.turn)
 	for _, each := range g.pausable {
 		if each.index >= most {
 			break
-		} else if !MayPause(st, job, each.job, nil) {
+		} else if !outweighs(st, g.turn, &each) || !MayPause(st, job, each.job, nil) {
 			continue
 		}
 		group := borrowers

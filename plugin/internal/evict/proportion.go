@@ -8,6 +8,7 @@ import (
 	"github.com/gpuqueue/gpuqueue/plugin/internal/capacity"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/order"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/policy"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/state"
 )
 
@@ -15,7 +16,11 @@ import (
 // would lose.
 func outOfProportion(st *state.State, claimant *order.Turn, victim *state.Job, lost float64) bool {
 	work := gpusOf(claimant.Need.Load) * claimant.Hours * float64(framework.Hour)
-	return 2*claimant.Need.Load <= victim.Load && lost >= st.Policy.Victims.OutOfProportion*work
+	return muchSmaller(claimant, victim) && lost >= st.Policy.Victims.OutOfProportion*work
+}
+
+func muchSmaller(claimant *order.Turn, victim *state.Job) bool {
+	return 2*claimant.Need.Load <= victim.Load
 }
 
 func (g *gathering) thrownAwayTooOften(job *state.Job, lost float64) bool {
@@ -34,17 +39,22 @@ func Wasteful(st *state.State, victims []Victim) bool {
 	return lost >= st.Policy.Victims.WorthWaiting*float64(framework.Hour)
 }
 
-// cheaperSoon returns a claim to wait for, if the chosen would lose far more than some jobs that are about to end, or to pass
-// their minimum run time.
+// cheaperSoon returns a claim to wait for, if the chosen would lose far more than they or other jobs would in a little while: once
+// those have ended, passed their minimum run time or saved their work. It also does if the chosen would take longer than that to leave.
 func (t *trial) cheaperSoon(chosen []*candidate) *Claim {
-	st, constants := t.state, &t.state.Policy.Victims
-	deadline := t.turn.Job.WaitsSince + constants.NearWait
-	var lost float64
-	for _, each := range chosen {
-		lost += each.lost
+	st, constants, job := t.state, &t.state.Policy.Victims, t.turn.Job
+	lost, leave := lossOf(chosen, st.Now)
+	job.ClaimsSince = cmp.Or(job.ClaimsSince, st.Now+1)
+	deadline := job.ClaimsSince - 1 + constants.NearWait
+	if lost >= constants.Disproportion*gpusOf(t.turn.Need.Load)*float64(2*constants.NearWait) {
+		deadline += constants.NearWait
 	}
 	fails := slices.ContainsFunc(chosen, func(c *candidate) bool { return c.tier.group == lastResort })
-	if st.Now >= deadline || !fails && lost < constants.WorthWaiting*float64(framework.Hour) {
+	wasteful := lost >= constants.WorthWaiting*float64(framework.Hour)
+	if !fails && !wasteful {
+		deadline = min(deadline, leave-framework.Minute)
+	}
+	if st.Now >= deadline {
 		return nil
 	}
 	options := t.soon(deadline)
@@ -59,17 +69,41 @@ func (t *trial) cheaperSoon(chosen []*candidate) *Claim {
 	}
 	slices.SortFunc(options, func(a, b *candidate) int { return cmp.Or(cmp.Compare(a.price, b.price), compareCandidates(a, b)) })
 	other := t.byScope(options)
-	claim, less := &Claim{}, 0.0
+	claim := &Claim{}
 	for _, each := range other {
-		claim.NotBefore, less = max(claim.NotBefore, each.ready), less+each.lost
+		claim.NotBefore = max(claim.NotBefore, each.ready)
 	}
+	less, otherLeave := lossOf(other, st.Now)
 	idle := gpusOf(t.turn.Need.Load) * float64(claim.NotBefore-st.Step)
-	if claim.NotBefore <= st.Now || !fails && (less*constants.FarCheaper > lost || lost-less < constants.FarCheaper*idle) {
+	cheaper := wasteful && less*constants.FarCheaper <= lost && lost-less >= constants.FarCheaper*idle
+	if sooner := otherLeave <= leave && less < lost; claim.NotBefore <= st.Now || !fails && !cheaper && !sooner {
 		return nil
 	}
 	claim.Placements = t.claim(other).Placements
 	t.wakeAt(claim.NotBefore)
 	return claim
+}
+
+// lossOf returns the work that some candidates would lose, and by when all would have left.
+func lossOf(set []*candidate, now framework.Seconds) (lost float64, leave framework.Seconds) {
+	for _, each := range set {
+		lost, leave = lost+each.lost, max(leave, max(now, each.ready)+each.grace)
+	}
+	return lost, leave
+}
+
+// afterCheckpoint returns a candidate as it will be once it has saved its work, if that is by some time and worth the claimant's wait.
+func (t *trial) afterCheckpoint(c *candidate, deadline framework.Seconds) *candidate {
+	if c.saves == 0 || c.saves > deadline {
+		return c
+	}
+	later := *c
+	later.ready, later.lost = max(c.ready, c.saves), gpusOf(c.job.Load)*float64(policy.Step)
+	if c.lost-later.lost <= gpusOf(t.turn.Need.Load)*float64(later.ready-t.state.Step) {
+		return c
+	}
+	later.cost -= c.lost - later.lost
+	return &later
 }
 
 // soon lists the candidates that could go by some time, and the jobs whose time limits end by then.
@@ -89,7 +123,7 @@ func (t *trial) soon(deadline framework.Seconds) (options []*candidate) {
 	options = slices.Grow(options, len(t.found))
 	for i := range t.found {
 		if each := &t.found[i]; each.ready <= deadline && each.tier.group != lastResort && !ending[each.job] {
-			options = append(options, each)
+			options = append(options, t.afterCheckpoint(each, deadline))
 		}
 	}
 	return options
@@ -160,11 +194,11 @@ func Note(st *state.State, claimant *order.Turn, victims []Victim) {
 		last, _ := Checkpoints(st, job)
 		setbacks := log.Of(job.Source)
 		if setbacks.Lender = (history.Owner{}); !job.Source.Array {
-			setbacks.Saved = job.Saved + max(0, last-job.Started-st.Policy.Pauses.Startup)
+			setbacks.Saved = job.Saved + max(0, last-job.Started-startup(st, job))
 		}
 		if v.Kind == Pause {
 			setbacks.PausedAt = st.Now
-		} else if claimant != nil && outOfProportion(st, claimant, job, lostWork(st, job)) {
+		} else if claimant != nil && (outOfProportion(st, claimant, job, lostWork(st, job)) || muchSmaller(claimant, job) && Wasteful(st, []Victim{v})) {
 			setbacks.SmallClaims++
 		}
 		log.Put(job.Source, setbacks, st.Now)

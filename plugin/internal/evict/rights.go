@@ -21,6 +21,8 @@ type rights struct {
 	// lacked lists what the job lacks, other than GPUs, and some account above it names. The claim is about those if there are
 	// any, and otherwise about GPUs.
 	lacked []*capacity.Measure
+	// besides lists, for a claim that is about GPUs, what else the job lacks and is owed.
+	besides []*capacity.Measure
 	// stated lists the accounts that name a figure for the claim, lowest first.
 	stated []*quota.Account
 }
@@ -33,13 +35,15 @@ func newRights(st *state.State, turn *order.Turn) *rights {
 	if !st.Quota.Explicit {
 		return r
 	}
-	if others := r.need.GPUs == 0 || !r.lacksGPUs(); others || r.need.Gate.Pod.HasDevices() {
-		for a := r.job.Queue.Account; a.Parent != nil; a = a.Parent {
-			for _, figure := range a.Deserved {
-				if measure := st.Quota.Measures[figure.Dim]; !measure.CountsGPUs() && !slices.Contains(r.lacked, measure) &&
-					(others && r.lacks(measure) || st.Quota.StandsForGPUs(a, measure, r.need)) {
-					r.lacked = append(r.lacked, measure)
-				}
+	others := r.need.GPUs == 0 || !r.lacksGPUs()
+	for a := r.job.Queue.Account; a.Parent != nil; a = a.Parent {
+		for _, figure := range a.Deserved {
+			switch measure := st.Quota.Measures[figure.Dim]; {
+			case measure.CountsGPUs() || slices.Contains(r.lacked, measure):
+			case others && r.lacks(measure) || st.Quota.StandsForGPUs(a, measure, r.need):
+				r.lacked = append(r.lacked, measure)
+			case !others && st.Quota.HasRoomUnder(a, figure, r.need) && r.lacks(measure):
+				r.besides = append(r.besides, measure)
 			}
 		}
 	}
@@ -168,6 +172,11 @@ func (r *rights) borrows(job *state.Job, fork *quota.Account) (over, leafWithin 
 	// A job with no GPUs may have the cores that a claim for GPUs needs, unless its queue deserves those.
 	if len(r.lacked) == 0 && !slices.ContainsFunc(job.Placed, func(p capacity.Placement) bool { return p.Pod.HasGPUs() }) {
 		matters = func(*capacity.Measure) bool { return true }
+	}
+	if len(r.besides) > 0 {
+		if lowest, highest := standings(tree, job, fork, func(m *capacity.Measure) bool { return slices.Contains(r.besides, m) }); highest == quota.Beyond {
+			return true, lowest == quota.Within
+		}
 	}
 	lowest, highest := standings(tree, job, fork, matters)
 	if highest != quota.Unstated || slices.Contains(r.stated, r.decider(fork)) {

@@ -61,11 +61,12 @@ func Wait(st *state.State, placer *place.Placer, q Question) framework.Decision 
 // overBound names the bound that refuses the placements, or with none a gang wherever it landed. It returns "" if none does.
 func overBound(st *state.State, job *state.Job, need *capacity.Need, placements []capacity.Placement, empty bool) string {
 	for _, bound := range st.Bounds(nil, job, empty) {
-		if amount := max(need.Mixes[0].Least(bound.Measure), bound.Measure.Sum(placements)); amount > max(0, bound.Left) {
-			if floor := st.Floor(job, bound.Measure); floor > amount {
-				return fmt.Sprintf("its minResources ask for %s, and queue %s has less than that left of its %s",
-					bound.Measure.Format(floor), bound.Account.Queue.Name, bound.Measure.Format(bound.Figure))
-			}
+		amount := max(need.Mixes[0].Least(bound.Measure), bound.Measure.Sum(placements))
+		switch floor := st.Floor(job, bound.Measure); {
+		case (empty || job.Load == 0) && floor > max(amount, bound.Left):
+			return fmt.Sprintf("its minResources ask for %s, and queue %s has less than that left of its %s",
+				bound.Measure.Format(floor), bound.Account.Queue.Name, bound.Measure.Format(bound.Figure))
+		case amount > max(0, bound.Left):
 			return shortage(bound, amount)
 		}
 	}

@@ -165,7 +165,11 @@ func (b *Batch) Curve() *Curve {
 	if own := b.own; own.dirty || own.priorVersion != b.version {
 		var survivors [bins]float64
 		b.running.count(&survivors, b.asOf)
-		own.curve.fit(&own.ended, &survivors, &prior.hazard, b.history.policy.RunTimes.BatchPrior)
+		constants := &b.history.policy.RunTimes
+		for i := range survivors {
+			survivors[i] *= constants.BatchSurvivor
+		}
+		own.curve.fit(&own.ended, &survivors, &prior.hazard, constants.BatchPrior)
 		own.dirty, own.priorVersion = false, b.version
 	}
 	return &b.own.curve

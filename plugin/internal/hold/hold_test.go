@@ -77,13 +77,3 @@ func TestHeldNodesAreLentToJobsThatEndInTime(t *testing.T) {
 		must.Equal(t, want, hold.EndsInTime(p.State, held, 0, &turn, false))
 	}
 }
-
-func TestOnlyAnOldJobHoldsNodesThatDrainSlowly(t *testing.T) {
-	for waited, want := range map[framework.Seconds]bool{0: false, 4 * framework.Day: true} {
-		h := draining(t, 0, 500)
-		gang := h.Submit("gang", "a", 2, 8)
-		gang.Submitted -= waited
-		p := h.Read()
-		must.Equal(t, want, hold.Firm(p.State, reserve(p, gang), p.TurnOf(p.Job(gang)).Urgency, 0))
-	}
-}

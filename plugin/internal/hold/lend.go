@@ -9,24 +9,6 @@ import (
 // longestOverrun bounds how far past a hold's start a borrower's run is counted.
 const longestOverrun = 2 * framework.Day
 
-// Firm reports whether a hold is worth what it would idle, and so binds the jobs whose rights equal its own job's. A young
-// job holds only what is nearly free, and an old one anything.
-func Firm(st *state.State, h *state.Hold, holder order.Urgency, stood framework.Seconds) bool {
-	constants := &st.Policy.Holds
-	patience, urgency := constants.Patience, constants.Urgency
-	if h.Declared {
-		patience, urgency = constants.DeclaredPatience, urgency*constants.DeclaredUrgency
-	}
-	drain, waited := hours(h.Start-st.Step), hours(max(0, st.Step-h.Job.Submitted))
-	// Where any borrower can be recalled, a hold idles little.
-	return st.Policy.EvictBorrowers || (stood > 0 && h.Declared || holder.Own >= urgency) && drain <= patience*holder.Cost/holder.Bulk+(constants.PatienceForWait+constants.PatienceForPassed*holder.Passed)*waited
-}
-
-// Urgent reports whether a job's hold could be firm.
-func Urgent(st *state.State, holder order.Urgency, stood framework.Seconds) bool {
-	return stood > 0 || st.Policy.EvictBorrowers || holder.Own >= st.Policy.Holds.Urgency*min(1, st.Policy.Holds.DeclaredUrgency)
-}
-
 // EndsInTime reports whether a job would end before the hold's job starts, or is expected to delay that by
 // no more than Arguments.Lending allows. The hold has stood for so long. Lesser is true if the borrower's rights are.
 func EndsInTime(st *state.State, h *state.Hold, stood framework.Seconds, borrower *order.Turn, lesser bool) bool {
@@ -37,8 +19,10 @@ func EndsInTime(st *state.State, h *state.Hold, stood framework.Seconds, borrowe
 	if class != nil && class.Unlent.Terms == loan.Terms && loan.Start <= class.Unlent.Start {
 		return false
 	}
+	until := h.Start - st.Step
 	if lesser {
 		allowed *= constants.LesserLending
+		until = framework.Seconds(float64(h.Start-st.Now) * constants.LesserPart)
 	} else if h.Declared {
 		allowed *= constants.DeclaredLending
 	}
@@ -47,7 +31,7 @@ func EndsInTime(st *state.State, h *state.Hold, stood framework.Seconds, borrowe
 	switch {
 	case lends:
 	case allowed > 0:
-		curve, left := job.Curve(), job.Saved+h.Start-st.Step
+		curve, left := job.Curve(), job.Saved+until
 		overrun := curve.Between(min(left, limit-1), min(limit, left+longestOverrun)) / curve.Alive(job.Saved) / float64(framework.Hour)
 		lends = overrun <= allowed
 	case !lesser && !job.Running && st.Policy.Lending > 0:

@@ -2,12 +2,13 @@ package order
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/capacity"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/policy"
+	"github.com/gpuqueue/gpuqueue/plugin/internal/quota"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/state"
 )
 
@@ -19,18 +20,16 @@ import (
 type fairness struct {
 	known bool
 	step  framework.Seconds
-	// past is the mean load, and credit the factor that applies below the fair part.
-	past, credit float64
+	// past is the mean load. credit is the factor that applies below the fair part, and idleCredit that while nothing runs.
+	past, credit, idleCredit float64
 	// pull is for the use that it was last worked out from.
 	pull, use float64
 }
 
 func (f *fairness) renew(meter *history.Meter, st *state.State, creditHours float64) *fairness {
 	if !f.known || f.step != st.Step {
-		*f = fairness{known: true, step: st.Step, past: meter.Past(st.Step), credit: 1}
-		if x := meter.Credit(st.Step, st.Policy.Order.CreditHalfLife) / creditHours; x > 0 {
-			f.credit = math.Exp(min(x*x, mostExponent))
-		}
+		credit := meter.Credit(st.Step, st.Policy.Order.CreditHalfLife) / creditHours
+		*f = fairness{known: true, step: st.Step, past: meter.Past(st.Step), credit: soar(credit), idleCredit: soar(credit * st.Policy.Order.Idle)}
 	}
 	return f
 }
@@ -38,67 +37,76 @@ func (f *fairness) renew(meter *history.Meter, st *state.State, creditHours floa
 // pullAt takes present and past use as multiples of a share.
 func (f *fairness) pullAt(constants *policy.Order, now, past, power float64) float64 {
 	if use := (1-constants.PastPart)*now + constants.PastPart*past; f.pull == 0 || f.use != use {
-		f.pull, f.use = raise(1-constants.SharePull+constants.SharePull*use, -power), use
+		f.pull, f.use = raise(constants.LeastUse+use, -power), use
 	}
 	return f.pull
 }
 
-// leastShare keeps a queue that is owed nothing in the order, as a part of the load of one GPU.
+// creditAt returns the factor for a job's need, which is nil if it runs.
+func (f *fairness) creditAt(constants *policy.Order, load capacity.Load, fair float64, need *capacity.Need) float64 {
+	switch {
+	case float64(load) >= fair:
+		return 1
+	case load == 0 && need != nil && need.Pods == 1 && float64(need.Load)*constants.FairEnough <= fair:
+		return f.idleCredit
+	}
+	return f.credit
+}
+
+// leastShare keeps the queues that are owed nothing in the order, by their weights. It is in cards, for the heaviest.
 const leastShare = 0.25
+
+func (l *Line) cardsOf(a *quota.Account) float64 {
+	return max(leastShare*a.RelativeWeight, l.state.Quota.Shares(a))
+}
 
 // shareOf returns a queue's share, as a load.
 func (l *Line) shareOf(q *state.Queue) float64 {
-	return 1000 * max(leastShare, l.state.Quota.Shares(q.Account))
+	return 1000 * l.cardsOf(q.Account)
 }
 
-// weigh applies fair shares to the urgency of a user's job. It returns the factor of the index that is the user's credit, which
+// weigh applies fair shares to the urgency of a user's job. It returns the factor of the index that is the user's own, which
 // counts only within the queue.
-func (l *Line) weigh(u *Urgency, g *group, user *state.User, own *fairness) (usersCredit float64) {
+func (l *Line) weigh(u *Urgency, need *capacity.Need, g *group, user *state.User, own *fairness) (usersFactor float64) {
 	st, q, constants := l.state, g.queue, &l.state.Policy.Order
 	queue, share := g.fairness.renew(&q.Past.Meter, st, constants.CreditHours), l.shareOf(q)
 	// Each queue above it counts for more than those below.
 	now := float64(q.Load) / share
 	for a := q.Account.Parent; a != nil && a.Parent != nil; a = a.Parent {
-		now = (now + 3*st.Quota.UsedGPUs(a).Cards()/max(leastShare, st.Quota.Shares(a))) / 4
+		now = (now + 3*st.Quota.UsedGPUs(a).Cards()/l.cardsOf(a)) / 4
 	}
-	past := queue.past * l.pastScale() / share
-	pull, credit := queue.pullAt(constants, now, past, constants.QueuePower), 1.0
-	if float64(q.Load) < q.Past.FairLoad {
-		credit = queue.credit
-	}
-	if usersCredit = 1; q.Users > 1 {
+	past := l.pastOverShare(g)
+	pull, credit := queue.pullAt(constants, now, past, constants.QueuePower), queue.creditAt(constants, q.Load, q.Past.FairLoad, need)
+	if usersFactor = 1; q.Users > 1 {
 		// A user's share is an equal part of what the queue uses.
 		users := float64(q.Users)
 		own.renew(&user.Past.Meter, st, constants.UserCreditHours)
-		pull *= own.pullAt(constants, users*float64(user.Load)/max(1, float64(q.Load)), users*own.past/max(1, queue.past), constants.UserPower)
-		if float64(user.Load) < user.Past.FairLoad {
-			usersCredit = own.credit
-		}
+		usersFactor = own.pullAt(constants, users*float64(user.Load)/max(1, float64(q.Load)), users*own.past/max(1, queue.past), constants.UserPower)
+		usersFactor *= own.creditAt(constants, user.Load, user.Past.FairLoad, need)
 	}
 	// The age of one queue's backlog must not keep another from its share.
 	if l.passing.neglected && past > 1 {
-		pull /= u.Record
+		pull /= u.Age
 	}
 	u.Cost *= pull
 	u.Index *= pull * credit
-	u.Own = u.Index / raise(credit, 1-st.Policy.Holds.CreditHolds)
-	return usersCredit
+	return usersFactor
 }
 
 // weighJob is weigh for a job that may not be in line.
-func (l *Line) weighJob(u Urgency, job *state.Job) Urgency {
+func (l *Line) weighJob(u Urgency, job *state.Job, need *capacity.Need) Urgency {
 	own := l.users[job.User]
 	if own == nil && job.Queue.Users > 1 {
 		own = &fairness{}
 		l.users[job.User] = own
 	}
-	l.weigh(&u, &l.groups[job.Queue.Account.Queue.Index], job.User, own)
+	l.weigh(&u, need, &l.groups[job.Queue.Account.Queue.Index], job.User, own)
 	return u
 }
 
-// pastScale returns by how much past use must be multiplied to fill the cluster. Only each queue's part of it counts, so that
-// a short history weighs as much as a long one.
-func (l *Line) pastScale() float64 {
+// pastOverShare returns a queue's past use as a multiple of its share. Only its part of all past use counts, so that a short history
+// weighs as much as a long one.
+func (l *Line) pastOverShare(g *group) float64 {
 	st := l.state
 	if !l.cluster.known || l.cluster.step != st.Step {
 		l.cluster = fairness{known: true, step: st.Step}
@@ -106,7 +114,7 @@ func (l *Line) pastScale() float64 {
 			l.cluster.past += q.Past.Past(st.Step)
 		}
 	}
-	return float64(st.Quota.AllUsable().Milli()) / max(1, l.cluster.past)
+	return g.queue.Past.Past(st.Step) * float64(st.Quota.AllUsable().Milli()) / max(1, l.cluster.past) / l.shareOf(g.queue)
 }
 
 // BeginStep gives credit to the queues that have jobs waiting and run less than their part of what those queues run
@@ -124,7 +132,7 @@ func (l *Line) BeginStep() {
 	var queues, users []rival
 	for _, g := range l.waiting {
 		users = users[:0]
-		l.passing.neglected = l.passing.neglected || g.queue.Past.Past(l.state.Step)*l.pastScale() < l.state.Policy.Order.Neglect*l.shareOf(g.queue)
+		l.passing.neglected = l.passing.neglected || l.pastOverShare(g) < l.state.Policy.Order.Neglect
 		for _, lane := range g.lanes {
 			if slices.ContainsFunc(lane.Classes, l.backlogged) {
 				users = append(users, rival{lane.User.Name, &lane.User.Past.Meter, float64(lane.User.Load), 1})

@@ -17,7 +17,7 @@ type Turn struct {
 	// Spare is true for pods beyond the job's minimum.
 	Spare bool
 
-	usersCredit float64
+	usersFactor float64
 }
 
 // Rights is what goes before urgency.
@@ -132,7 +132,7 @@ func (t *Turns) Peek(c *Class, turn *Turn) {
 
 // Weigh adds fair shares to what Peek has filled in.
 func (t *Turns) Weigh(c *Class, turn *Turn) {
-	turn.usersCredit = t.line.weigh(&turn.Urgency, c.group, c.User, &c.fairness)
+	turn.usersFactor = t.line.weigh(&turn.Urgency, turn.Need, c.group, c.User, &c.fairness)
 }
 
 // Include lets a class start over that has a new entry.
@@ -238,7 +238,7 @@ func compareInQueue(a, b *Turn, rivals bool) int {
 	if rivals && a.Entitlement != b.Entitlement {
 		return cmp.Compare(b.Entitlement, a.Entitlement)
 	}
-	if indexA, indexB := a.Index*a.usersCredit, b.Index*b.usersCredit; indexA != indexB {
+	if indexA, indexB := a.Index*a.usersFactor, b.Index*b.usersFactor; indexA != indexB {
 		return cmp.Compare(indexB, indexA)
 	}
 	return compareEntries(a.Entry, b.Entry)

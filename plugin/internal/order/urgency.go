@@ -13,18 +13,15 @@ import (
 // Urgency is the one measure by which jobs with equal rights are ordered, have nodes held, borrow them and pause others.
 type Urgency struct {
 	// Cost is what an hour of the job's waiting costs. It is 1 for a very small, new job whose queue and user have just
-	// their share. Bulk is the factor of it that comes from the job's size, and Age that from how long it has waited.
-	Cost, Bulk, Age float64
-	// Record is the factor of Age that comes from nearing the longest wait that there has lately been.
-	Record float64
-	// Index is the cost for the GPUs and the hours that the job would take. Own is the same with little of its queue's credit.
-	Index, Own float64
-	// Return is the factor of the index that grows while a job stands paused. It gives no right to pause others.
+	// their share. Age is the factor of it that comes from how long it has waited.
+	Cost, Age float64
+	// Index is the cost for the hours that the job would take.
+	Index float64
+	// Return is the factor of the index of a paused job. It keeps those behind that could not have paused it, and then grows. It gives
+	// no right to pause others.
 	Return float64
 	// Hours is how long it is expected to run.
 	Hours float64
-	// Passed grows from 0 to 1 as jobs that came later take over the GPUs that it could use.
-	Passed float64
 }
 
 // score is the urgency of an entry, fair shares aside, and what it was worked out from.
@@ -37,8 +34,8 @@ type score struct {
 	version      int
 	limit, saved framework.Seconds
 	load         capacity.Load
-	// runTime and gpus are what the cost is divided by.
-	runTime, gpus float64
+	// runTime is what the cost is divided by.
+	runTime float64
 }
 
 // renew brings the score up to date for an entry.
@@ -48,9 +45,6 @@ func (s *score) renew(l *Line, e *Entry, spare bool) {
 		return
 	}
 	curve, limit := job.Batch.Curve(), job.Batch.Believed(job.Limit)
-	if s.load != e.Need.Load {
-		s.load, s.Bulk, s.gpus = e.Need.Load, sizeFactor(constants, e.Need.Load), raise(max(1, gpusOf(e.Need.Load)), constants.SizePower)
-	}
 	if s.curve != curve || s.version != curve.Version || s.limit != limit || s.saved != job.Saved {
 		if s.Hours = constants.LongestHours; !spare {
 			s.Hours = hoursLeft(constants, curve, job.Saved, limit)
@@ -58,30 +52,26 @@ func (s *score) renew(l *Line, e *Entry, spare bool) {
 		s.curve, s.version, s.limit, s.saved = curve, curve.Version, limit, job.Saved
 		s.runTime = raise(s.Hours+constants.ShortestHours, constants.HoursPower)
 	}
-	s.step, s.serial = st.Step, job.Serial
-	if s.Age, s.Record, s.Passed, s.starved = 1, 1, 0, false; spare {
-		s.Age = constants.SpareCost
+	s.step, s.serial, s.load = st.Step, job.Serial, e.Need.Load
+	if s.Cost, s.Age, s.starved = sizeFactor(constants, s.load), 1, false; spare {
+		s.Cost *= constants.SpareCost
 	} else if st.Step > job.Submitted {
 		s.age(l, e)
 	}
-	s.Cost = s.Bulk * s.Age
 	if s.Return = 1; job.PausedAt != 0 && !spare {
-		x := hours(max(0, st.Step-job.PausedAt)) / st.Policy.Pauses.ReturnHours
-		s.Return = math.Exp(min(x*x, mostExponent))
+		s.Return = st.Policy.Pauses.Ratio * soar(hours(max(0, st.Step-job.PausedAt))/st.Policy.Pauses.ReturnHours)
 	}
-	s.Index = s.Cost / s.gpus / s.runTime * s.Return
+	s.Index = s.Cost / s.runTime * s.Return
 }
 
 // age works out what a job's wait adds to its cost.
 func (s *score) age(l *Line, e *Entry) {
 	job, st, constants := e.Job, l.state, &l.state.Policy.Order
+	s.Age = l.ageFactor(hours(st.Step-job.Submitted-job.Saved) - constants.Served*hours(max(0, job.Batch.LastStart-job.Submitted)))
 	passed := l.passing.part(st, e.Need.Gate.Pod.Models, st.Step-job.Submitted)
-	s.Passed = passed * passed
-	waited := max(0, hours(st.Step-job.Submitted-job.Saved)-constants.Served*hours(max(0, job.Batch.LastStart-job.Submitted)))
-	starving := hours(max(0, st.Step-max(job.WaitsSince, job.Batch.LastStart))) * s.Passed / constants.StarveHours
-	s.Record = 1 + constants.Record*raise(min(1, waited/(l.passing.record+constants.RecordSlack)), constants.RecordPower)
-	s.Age = ageFactor(constants, seconds(waited*(1+constants.PassedAging*s.Passed))) * s.Record * math.Exp(min(starving*starving, mostExponent))
-	s.starved = starving >= constants.Starved || job.Overdue
+	starving := hours(max(0, st.Step-max(job.WaitsSince, job.Batch.LastStart))) * passed * passed
+	s.Cost *= s.Age * soar(job.Drains/constants.Drains)
+	s.starved = job.Overdue || starving >= constants.StarvedHours
 }
 
 // raise is math.Pow for a base that is not negative, in less than half the time.
@@ -92,14 +82,20 @@ func raise(base, power float64) float64 {
 	return math.Exp(power * math.Log(base))
 }
 
-// mostExponent keeps factors that grow exponentially finite, and above every other.
-const mostExponent = 60
-
-func ageFactor(constants *policy.Order, waited framework.Seconds) float64 {
-	if waited <= 0 {
+// soar is a factor that stays near 1 at first, and then outgrows every other. It stays finite.
+func soar(x float64) float64 {
+	if x == 0 {
 		return 1
 	}
-	return 1 + raise(hours(waited)/constants.AgeDoubles, constants.AgePower)
+	return math.Exp(min(x*x, 60))
+}
+
+func (l *Line) ageFactor(waitedHours float64) float64 {
+	constants := &l.state.Policy.Order
+	if waitedHours <= 0 {
+		return 1
+	}
+	return 1 + raise(waitedHours/(constants.AgeDoubles+constants.RecordPart*l.passing.record), constants.AgePower)
 }
 
 func sizeFactor(constants *policy.Order, load capacity.Load) float64 {
@@ -110,7 +106,7 @@ func sizeFactor(constants *policy.Order, load capacity.Load) float64 {
 func (l *Line) TurnOf(e *Entry) Turn {
 	var s score
 	s.renew(l, e, false)
-	return Turn{Entry: e, Urgency: l.weighJob(s.Urgency, e.Job), Rights: RightsOf(l.state, e)}
+	return Turn{Entry: e, Urgency: l.weighJob(s.Urgency, e.Job, e.Need), Rights: RightsOf(l.state, e)}
 }
 
 // runningScore is the urgency of a running job, fair shares aside, and what it was worked out from.
@@ -130,11 +126,11 @@ func (l *Line) OfRunning(job *state.Job) Urgency {
 	s := &l.running[job.Slot]
 	if s.serial != job.Serial || s.load != job.Load || s.step != st.Step || s.started != job.Started {
 		s.serial, s.load, s.step, s.started = job.Serial, job.Load, st.Step, job.Started
-		s.Record, s.Bulk, s.Age = 1, sizeFactor(constants, job.Load), ageFactor(constants, job.Started-job.Submitted-job.Saved)
-		s.Cost, s.Hours = s.Bulk*s.Age, hoursLeft(constants, job.Curve(), job.Saved+max(0, st.Step-job.Started), job.Batch.Believed(job.Limit))
-		s.Index = s.Cost / raise(max(1, gpusOf(job.Load)), constants.SizePower) / raise(s.Hours+constants.ShortestHours, constants.HoursPower)
+		s.Age, s.Hours = l.ageFactor(hours(job.Started-job.Submitted-job.Saved)), hoursLeft(constants, job.Curve(), job.Saved+max(0, st.Step-job.Started), job.Batch.Believed(job.Limit))
+		s.Cost = sizeFactor(constants, job.Load) * s.Age
+		s.Index = s.Cost / raise(s.Hours+constants.ShortestHours, constants.HoursPower)
 	}
-	return l.weighJob(s.Urgency, job)
+	return l.weighJob(s.Urgency, job, nil)
 }
 
 // hoursLeft returns how long a job that has run for some time is expected to go on, as far as urgency counts that.

@@ -31,7 +31,7 @@ func (r *round) stayCalm() bool {
 	st, c := r.State, &r.calm
 	if !c.valid || c.step != st.Step || st.Now >= c.until || c.print != st.Print()+r.line.Print() || !r.plain() || len(r.Holds) > 0 ||
 		slices.ContainsFunc(c.holds, func(h *Hold) bool {
-			return h.Job.Serial != h.serial || r.records[h.Job.Slot] == nil || h.turn.Class == nil
+			return h.Job.Serial != h.serial || r.records[h.Job.Slot] == nil || h.turn.Class == nil || h.turn.Spare
 		}) {
 		return false
 	}

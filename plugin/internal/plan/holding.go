@@ -18,9 +18,11 @@ type holding struct {
 	placements []capacity.Placement
 	since      framework.Seconds
 	idle       int64
-	// declared and binds are as for the hold. stood sums the steps that began with it binding.
+	// declared, binds and start are as for the hold. stood sums the steps that began with it binding.
 	declared, binds bool
-	stood           framework.Seconds
+	start, stood    framework.Seconds
+	// lacksNodes is a second after too few nodes were first open for it, or 0.
+	lacksNodes framework.Seconds
 	// idled sums idle over the seconds. Once that is too much, nothing is held for it before restUntil.
 	idled     int64
 	restUntil framework.Seconds
@@ -68,7 +70,7 @@ func (r *round) rememberHolds() {
 		if !slices.EqualFunc(m.placements, h.Placements, func(a, b capacity.Placement) bool { return a.Node == b.Node }) {
 			m.placements = append(m.placements[:0], h.Placements...)
 		}
-		if m.idle, m.declared, m.binds = h.Idle.Milli(), h.Declared, h.binds; !m.held {
+		if m.idle, m.declared, m.binds, m.start = h.Idle.Milli(), h.Declared, h.binds, h.Start; !m.held {
 			m.held, r.holders = true, append(r.holders, rec)
 		}
 	}
@@ -88,6 +90,9 @@ func (p *Planner) reviewHolds() {
 		if lenders[history.OwnerOf(rec.Source)] = true; rec.holding.binds {
 			rec.holding.stood += policy.Step
 		}
+		if p.gathers(rec) {
+			rec.Drains += float64(policy.Step) / (float64(max(0, rec.holding.start-st.Step)) + p.policy.Order.DrainSlack*float64(framework.Hour))
+		}
 		if since := rec.holding.outranked; since != 0 && st.Step >= since+p.policy.Holds.Outranked && !p.line.BackloggedAbove(&rec.Job) {
 			rec.Overdue = true
 		}
@@ -103,4 +108,10 @@ func (p *Planner) reviewHolds() {
 			st.SetLender(job, history.Owner{})
 		}
 	}
+}
+
+// gathers reports whether the room that is held for a job comes free in pieces, which smaller jobs can take.
+func (p *Planner) gathers(rec *record) bool {
+	m := &rec.holding
+	return m.idle > 0 || len(m.placements) != 1 || len(p.State.Tenants(m.placements[0].Node)) > 1
 }

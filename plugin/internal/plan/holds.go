@@ -40,6 +40,10 @@ type holdings struct {
 	smallest capacity.Load
 	mixed    bool
 
+	// So many more jobs may have a hold beside those whose starts are distant, if they are smaller than the last of those.
+	besides int
+	distant capacity.Load
+
 	spare  []*Hold
 	lifted []lifted
 }
@@ -61,6 +65,7 @@ func (h *holdings) begin(room *capacity.Room, line *order.Line, smallest capacit
 		h.room, h.closed, h.zone = room, room.NewSet(), room.NewSet()
 	}
 	clear(h.closed)
+	h.besides = 0
 	h.tries, h.queues, h.smallest, h.mixed = 0, h.queues[:0], smallest, line.Mixed()
 	for gate := range line.Gates {
 		h.smallest = min(h.smallest, gate.Size)
@@ -70,10 +75,30 @@ func (h *holdings) begin(room *capacity.Room, line *order.Line, smallest capacit
 // mayHold reports whether a class's job could still get a hold, should it not start.
 func (r *round) mayHold(c *order.Class) bool {
 	h := &r.holds
-	if c.Spare || c.Gate.Size <= h.smallest || r.tooYoungToHold(c.Entries[0].Job) {
+	first := c.Entries[0]
+	if !h.mayNeedOne(c.Gate) || r.tooYoungToHold(first.Job) {
 		return false
 	}
-	return !h.closed.Covers(c.Gate.Pod.Eligible) || r.mayHoldInQueue(c)
+	// Pods beyond a job's minimum hold only against lesser rights.
+	if c.Spare {
+		return h.mixed && !slices.Contains(h.queues, c.Queue) && first.Need.Level == h.room.Tree.Top() &&
+			(r.line.WaitsBelow(c.Queue, c.Priority) || order.RightsOf(r.State, first).Entitlement > 0)
+	}
+	return !h.closed.Covers(c.Gate.Pod.Eligible) || r.mayHoldBeside(first) || r.mayHoldInQueue(c)
+}
+
+// mayNeedOne reports whether smaller jobs could keep taking the room of a gang.
+func (h *holdings) mayNeedOne(gate *capacity.Gate) bool { return gate.Size > h.smallest || gate.Gang() }
+
+// open reports whether a gang may still have a hold on nodes.
+func (h *holdings) open(gate *capacity.Gate) bool {
+	return !h.closed.Covers(gate.Pod.Eligible) || h.hasBeside(gate)
+}
+
+func (h *holdings) hasBeside(gate *capacity.Gate) bool { return h.besides > 0 && gate.Size < h.distant }
+
+func (r *round) mayHoldBeside(e *order.Entry) bool {
+	return r.holds.hasBeside(e.Need.Gate) && r.State.Step-e.Job.Submitted >= r.policy.Holds.Distant
 }
 
 func (r *round) tooYoungToHold(job *state.Job) bool {
@@ -97,16 +122,27 @@ func (r *round) hold(rec *record, turn *order.Turn, verdict place.Verdict) {
 		slices.ContainsFunc(r.Holds, func(other *Hold) bool { return other.Job == &rec.Job }) {
 		return
 	}
-	first := !h.closed.Covers(need.Gate.Pod.Eligible)
-	bounded := verdict == place.OverQuota || rec.Queue.Account.Bounded() && place.Exceeds(&need.Mixes[0], st.Budget(r.budget[:0], &rec.Job, false))
-	outranks := h.mixed && r.line.WaitsBelow(rec.Queue, rec.Priority)
+	first := !turn.Spare && !h.closed.Covers(need.Gate.Pod.Eligible)
+	bounded := !turn.Spare && (verdict == place.OverQuota || rec.Queue.Account.Bounded() && place.Exceeds(&need.Mixes[0], st.Budget(r.budget[:0], &rec.Job, false)))
+	outranks := turn.Spare || h.mixed && r.line.WaitsBelow(rec.Queue, rec.Priority)
+	beside := !first && !turn.Spare && r.mayHoldBeside(turn.Entry)
+	if beside {
+		h.besides--
+		for _, lender := range r.liftLenders(turn, false) {
+			defer st.Hold(&lender.Hold.Hold)
+		}
+	}
 	var made *Hold
-	if (first || bounded || outranks) && (h.mixed || hold.Urgent(st, turn.Urgency, rec.holding.stood)) {
+	if first || beside || bounded || outranks {
 		made = r.reserve(rec, turn, hold.Request{Extent: capacity.Extent{Level: need.Level}}, first)
 	}
 	if made != nil {
-		made = r.narrow(rec, turn, made, first)
-		if made.firm = (first || bounded) && hold.Firm(st, &made.Hold, turn.Urgency, rec.holding.stood); !first && !outranks {
+		made, rec.holding.lacksNodes = r.narrow(rec, turn, made, first), 0
+	} else if first {
+		made = r.outlastOutage(rec, turn)
+	}
+	if made != nil {
+		if made.firm = first || beside || bounded; !first && !beside && !outranks {
 			made.Placements = made.Placements[:0]
 		}
 		if rec.peek().order.open {
@@ -114,19 +150,40 @@ func (r *round) hold(rec *record, turn *order.Turn, verdict place.Verdict) {
 		}
 		r.impose(made)
 	}
-	if !first || made != nil && made.firm {
+	if !first || made != nil {
 		h.queues = append(h.queues, rec.Queue)
 	}
 	switch {
 	case !first || made != nil && len(made.Placements) == 0:
-	case made != nil && made.firm:
-		r.close(need.Largest().Pod, made.Placements)
-	case made == nil && !r.couldHave(need):
-	default:
+	case made != nil:
+		if r.close(need.Largest().Pod, made.Placements); made.Start >= st.Step+r.policy.Holds.Distant {
+			h.besides, h.distant = h.besides+1, need.Gate.Size
+		}
+	case r.couldHave(need):
 		if h.tries++; h.tries >= r.policy.Holds.Tries {
 			h.closed.Union(need.Gate.Pod.Eligible)
 		}
 	}
+}
+
+// outlastOutage returns what is left of a job's last hold, for a while after too few nodes have been open for it, or nil.
+func (r *round) outlastOutage(rec *record, turn *order.Turn) *Hold {
+	st, m := r.State, &rec.holding
+	if !m.held || len(m.placements) == 0 || r.couldHave(turn.Need) {
+		return nil
+	}
+	if m.lacksNodes == 0 {
+		m.lacksNodes = st.Now + 1
+	}
+	until := m.lacksNodes + r.policy.StaleAfter
+	if st.Now >= until {
+		return nil
+	}
+	r.wakeAt(until)
+	h := r.holds.fresh()
+	h.Job, h.Queue, h.turn, h.Placements = &rec.Job, rec.Queue, *turn, append(h.Placements, m.placements...)
+	h.Start, h.Declared = max(m.start, st.Step), m.declared
+	return h
 }
 
 // couldHave reports whether enough nodes are open for a gang ever to have a hold, as things stand.

@@ -28,7 +28,7 @@ type kept struct {
 	job *record
 }
 
-// noteOutage keeps the other nodes of a gang that is losing all its pods because it has lost a node.
+// noteOutage keeps the nodes of a gang that has lost some of them, also those for when they come back.
 func (p *Planner) noteOutage(r *record, now []capacity.Placement) {
 	st := p.State
 	if len(now) >= len(r.before) && len(now) > 0 {
@@ -41,8 +41,12 @@ func (p *Planner) noteOutage(r *record, now []capacity.Placement) {
 	if r.Interrupted = true; r.Source.Array || r.Outside {
 		return
 	}
-	if left := slices.DeleteFunc(slices.Clone(r.before), down); len(left) > 0 && len(now) < len(r.before) && !p.policy.Observe {
-		p.keep(&r.Job, left, r.Source.Grace+comeBack, p.policy.StaleAfter)
+	had := r.before
+	if at := slices.IndexFunc(p.kept, func(k *kept) bool { return k.owner == history.OwnerOf(r.Source) }); at >= 0 && len(p.kept[at].placements) > len(had) {
+		had = p.kept[at].placements
+	}
+	if len(had) > 1 && len(now) < len(r.before) && !p.policy.Observe {
+		p.keep(&r.Job, had, r.Source.Grace+comeBack, p.policy.StaleAfter)
 	}
 }
 
@@ -76,6 +80,16 @@ func (r *round) keepForMover(v evict.Victim, evicted bool) {
 	}
 }
 
+// shortGang returns an owner's job if it has kept some of its pods, and waits for the rest.
+func (r *round) shortGang(owner history.Owner) *record {
+	for _, rec := range r.attended {
+		if rec.peek().short && history.OwnerOf(rec.Source) == owner {
+			return rec
+		}
+	}
+	return nil
+}
+
 // keepRoom starts the jobs that are back if it can, and holds the room of the others.
 func (r *round) keepRoom() {
 	st := r.State
@@ -83,8 +97,9 @@ func (r *round) keepRoom() {
 	var holds []*Hold
 	r.kept = slices.DeleteFunc(r.kept, func(k *kept) bool {
 		back := k.job != nil && k.job.entry.Class != nil
+		short := r.shortGang(k.owner)
 		until := k.absentUntil
-		if back {
+		if back || short != nil {
 			until = k.until
 		}
 		at := slices.IndexFunc(st.Queues, func(q *state.Queue) bool { return q.Account.Queue.Name == k.queue })
@@ -97,6 +112,11 @@ func (r *round) keepRoom() {
 			job = &k.job.Job
 		}
 		free := slices.DeleteFunc(slices.Clone(k.placements), func(p capacity.Placement) bool { return !st.Room.Admits(p) })
+		if short != nil {
+			free = slices.DeleteFunc(free, func(p capacity.Placement) bool {
+				return short.admission != nil || capacity.HasPod(short.Placed, p.Role, p.Node)
+			})
+		}
 		holds = append(holds, r.holdFirmly(job, st.Queues[at], free, until))
 		return false
 	})

@@ -77,7 +77,7 @@ func (r *round) viable(c *order.Class) bool {
 	g, turn := r.prefilter.of(c.Gate), &r.prefilter.turn
 	if g.move != r.prefilter.moves {
 		g.move, g.passes, g.canBuy = r.prefilter.moves, r.State.Room.Passes(c.Gate), r.forSale(c.Gate.Pod)
-		g.open = !g.passes && c.Gate.Size > r.holds.smallest && !r.holds.closed.Covers(c.Gate.Pod.Eligible)
+		g.open = !g.passes && r.holds.mayNeedOne(c.Gate) && r.holds.open(c.Gate)
 	}
 	fits := r.fits(c)
 	switch {

@@ -171,12 +171,17 @@ func (r *round) serve(rec *record, turn *order.Turn) {
 
 // serveSpare places one more pod, or sub-group, of a job that has its minimum.
 func (r *round) serveSpare(rec *record, turn *order.Turn) {
-	switch role := turn.Need.Largest().Roles[0].Role; {
-	case rec.sparesLeft(role) <= rec.peek().order.podsOf(role) || r.chooser.Dooms(&rec.Job) || r.yields(rec, turn.Need):
+	if role := turn.Need.Largest().Roles[0].Role; rec.sparesLeft(role) <= rec.peek().order.podsOf(role) || r.chooser.Dooms(&rec.Job) || r.yields(rec, turn.Need) {
 		r.turns.Served()
-	case (rec.mayRunSpares() && r.start(rec, turn) == place.Fits || rec.Need == nil && r.claim(rec, turn) || r.topUp(rec, turn.Need)) && turn.Need.Pods == 1:
+		return
+	}
+	served := rec.mayRunSpares() && r.start(rec, turn) == place.Fits || rec.Need == nil && r.claim(rec, turn) || r.topUp(rec, turn.Need)
+	if !served && rec.Need == nil {
+		r.hold(rec, turn, place.NoRoom)
+	}
+	if served && turn.Need.Pods == 1 {
 		r.turns.Again()
-	default:
+	} else {
 		r.turns.Served()
 	}
 }

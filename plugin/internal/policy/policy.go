@@ -36,29 +36,27 @@ type Order struct {
 	SizeDoubles float64
 	// SpareCost is what the waiting of a pod beyond its job's minimum costs, against that of a job.
 	SpareCost float64
-	// Urgency is the cost over GPUs to the power SizePower, and over expected hours to the power HoursPower. Hours
-	// count as at most LongestHours, and ShortestHours is added.
-	SizePower, HoursPower, LongestHours, ShortestHours float64
-
-	// The cost doubles at AgeDoubles hours of waiting, and grows by the power AgePower. A job ages up to PassedAging faster
-	// as later jobs take the cluster, and Served slower while similar jobs start.
-	AgeDoubles, AgePower, PassedAging, Served float64
-	// It grows by a further factor of up to 1 + Record as the wait nears the longest that there has lately been, plus
-	// RecordSlack hours, by the power RecordPower. That record halves in RecordFades hours. The factor is dropped for queues
-	// over their shares while one waits that has lately had less than Neglect of its own.
-	Record, RecordSlack, RecordPower, RecordFades, Neglect float64
-	// It also grows e-fold by the square of the hours, over StarveHours, in which no similar job has started.
-	// Those count by the part of the cluster that later jobs have taken, squared. After Starved
-	// times StarveHours, no priority goes before the job any more.
-	StarveHours, Starved float64
-
-	// The cost is divided by 1 - SharePull + SharePull * use / share. Use is PastPart history, and the rest what runs now.
-	// That counts to the power QueuePower for a queue, and UserPower for a user.
-	SharePull, PastPart, QueuePower, UserPower float64
-	// The cost grows e-fold with the square of a queue's credit over CreditHours, or of a user's over UserCreditHours.
-	// Credit is the hours spent below FairEnough of a fair part. Above that part it falls, by at most Repaying an hour.
-	CreditHours, UserCreditHours, FairEnough, Repaying float64
-	CreditHalfLife                                     framework.Seconds
+	// Urgency is the cost over expected hours to the power HoursPower. Hours count as at most LongestHours, and ShortestHours is added.
+	HoursPower, LongestHours, ShortestHours float64
+	// The cost doubles at AgeDoubles hours of waiting plus RecordPart of the longest wait that there has lately been, and grows by the
+	// power AgePower. That record halves in RecordFades hours. A job ages slower by Served while similar jobs start.
+	AgeDoubles, RecordPart, AgePower, RecordFades, Served float64
+	// Age does not count for queues over their shares while one waits that has lately had less than Neglect of its own.
+	Neglect float64
+	// The cost grows e-fold with the square of the times, over Drains, that a job's hold has stood for as long as its nodes should take
+	// to drain, plus DrainSlack hours.
+	Drains, DrainSlack float64
+	// No priority goes before a job once no similar one has started for StarvedHours. Those count by the part of the cluster that later jobs
+	// have taken, squared.
+	StarvedHours float64
+	// The cost is divided by LeastUse + use / share. Use is PastPart history, and the rest what runs now. That counts to the power
+	// QueuePower for a queue, and within it UserPower for a user.
+	LeastUse, PastPart, QueuePower, UserPower float64
+	// The index grows e-fold with the square of a queue's credit over CreditHours, or of a user's over UserCreditHours.
+	// Credit is the hours spent below FairEnough of a fair part. Above that part it falls, by at most Repaying an hour. It counts
+	// Idle times over towards the one pod of a queue or user that runs nothing.
+	CreditHours, UserCreditHours, FairEnough, Repaying, Idle float64
+	CreditHalfLife                                           framework.Seconds
 }
 
 // RunTimes has the constants by which run times are learned.
@@ -70,9 +68,10 @@ type RunTimes struct {
 	CohortPrior, UserPrior, ClusterPrior float64
 	// LimitPrior is how far the user's other runs count against a declared limit, from 0 to 1.
 	LimitPrior float64
-	// A batch is the jobs of a cohort that came in one BatchSpan. The cohort's runs count as BatchPrior of its own.
-	BatchSpan  framework.Seconds
-	BatchPrior float64
+	// A batch is the jobs of a cohort that came in one BatchSpan. The cohort's runs count as BatchPrior of its own, and each of its own
+	// that still runs as BatchSurvivor.
+	BatchSpan                 framework.Seconds
+	BatchPrior, BatchSurvivor float64
 	// Bands is into how many bands batches fall for each doubling of their expected run times.
 	Bands float64
 	// Outliving is the part of similar jobs that run past a running job's expected end.
@@ -83,22 +82,19 @@ type RunTimes struct {
 type Holds struct {
 	// Tries is how many waiting jobs a plan considers for the hold on each kind of node.
 	Tries int
-	// Urgency is the least that a job must have for its hold to bind jobs with equal rights. Its queue's credit counts
-	// towards that only to the power CreditHolds.
-	Urgency, CreditHolds float64
-	// Its nodes must also drain within Patience hours times its age's factor, plus PatienceForWait of its wait, and up
-	// to PatienceForPassed more as later jobs take the cluster. DeclaredPatience stands in for Patience where the jobs in its way have time limits.
-	Patience, DeclaredPatience, PatienceForWait, PatienceForPassed float64
-	// DeclaredUrgency and DeclaredLending multiply Urgency and Arguments.Lending there.
-	DeclaredUrgency, DeclaredLending float64
+	// Beside a hold whose start is at least Distant away, a smaller job that has waited for that long gets one too.
+	Distant framework.Seconds
+	// DeclaredLending multiplies Arguments.Lending where the jobs in a hold's way have time limits.
+	DeclaredLending float64
 	// A hold whose nodes jobs of higher priority have taken for Outranked binds those too, unless they have a backlog.
 	Outranked framework.Seconds
 	// Loyalty is how much sooner another node must drain to replace one that is held.
 	Loyalty float64
-	// A borrower may be expected to overrun by Arguments.Lending times the time to drain plus LendingSlack hours.
-	// One with lesser rights gets LesserLending of that. The time to drain counts less by Slipping times the time for which the hold has stood, so that no stream of
-	// borrowers puts it off for ever.
-	LendingSlack, LesserLending, Slipping float64
+	// A borrower may be expected to overrun by Arguments.Lending times the time to drain plus LendingSlack hours. That time counts less
+	// by Slipping times the time for which the hold has stood, so that no stream of borrowers puts it off for ever.
+	LendingSlack, Slipping float64
+	// One with lesser rights gets LesserLending of that, counted from LesserPart of the way to the hold's start.
+	LesserLending, LesserPart float64
 }
 
 // Domains has the constants that keep gangs close together where no limit says so.
@@ -117,12 +113,15 @@ type Pauses struct {
 	Rest float64
 	// A paused job's urgency grows e-fold with the square of the hours for which it has stood, over ReturnHours.
 	ReturnHours float64
-	// Startup is how long a job is taken to need before it works, and so before its checkpoints begin.
-	Startup framework.Seconds
+	// A job is taken to need Startup before it works, and so before its checkpoints begin. Since a pause just before one would lose
+	// all the work since the last, that is at least StartupPart of the time between them, up to LongestStartup.
+	Startup, LongestStartup framework.Seconds
+	StartupPart             float64
 	// LeastLoan is the shortest time for which held nodes are lent to a job that would have to be paused for them.
 	LeastLoan framework.Seconds
-	// Ratio is how many times more urgent than its victims a claimant must be.
-	Ratio float64
+	// A claimant must be Ratio times more urgent than its victims, or more urgent and by their time limits Ratio times shorter. Unless it
+	// is larger, it must be expected to run for at most Shorter of the time that they have left.
+	Ratio, Shorter float64
 	// The victims' cost of Restart and of their unsaved work must be under Budget times the claimant's cost of Grant
 	// and of its wait.
 	Restart, Grant framework.Seconds
@@ -133,12 +132,12 @@ type Pauses struct {
 
 // Victims has the constants that keep evictions in proportion.
 type Victims struct {
-	// A claim waits, for at most NearWait after its job was submitted, for victims that lose FarCheaper times less, if that
-	// saves at least WorthWaiting GPU-hours and FarCheaper times what it idles.
-	NearWait                 framework.Seconds
-	FarCheaper, WorthWaiting float64
-	// A job that has SmallClaims times lost OutOfProportion times what a claimant of at most half its size was expected
-	// to run is safe from such claimants.
+	// A claim waits, for at most NearWait, for victims that lose FarCheaper times less, if that saves at least WorthWaiting GPU-hours
+	// and FarCheaper times what it idles. It waits twice as long where its victims would lose Disproportion times what that idles.
+	NearWait                                framework.Seconds
+	FarCheaper, WorthWaiting, Disproportion float64
+	// A job that has SmallClaims times lost much work to claimants of at most half its size is safe from those that are expected to do
+	// OutOfProportion times less than it would lose.
 	SmallClaims     int
 	OutOfProportion float64
 	// NoReturn is how long a queue that has lost a job to another may not reclaim from it.
@@ -174,22 +173,28 @@ func Default() Policy {
 	return Policy{
 		Arguments: Arguments{
 			HalfLife: framework.Day, HoldLimit: 12 * framework.Hour, MinRunTime: 10 * framework.Minute, StartTimeout: 5 * framework.Minute,
-			StaleAfter: 10 * framework.Minute, Lending: 0.5, EvictionsPerHour: 600,
+			StaleAfter: 10 * framework.Minute, Lending: 0.6, EvictionsPerHour: 600,
 		},
 		Order: Order{
-			SizeDoubles: 13, SpareCost: 0.01, SizePower: 0.08, HoursPower: 2.4, LongestHours: 11, ShortestHours: 0.11,
-			AgeDoubles: 26, AgePower: 1.5, PassedAging: 0.42, Served: 0.23,
-			Record: 30, RecordSlack: 14, RecordPower: 4.6, RecordFades: 100, Neglect: 0.37, StarveHours: 20, Starved: 2,
-			SharePull: 0.98, PastPart: 0.45, QueuePower: 0.49, UserPower: 0.75,
-			CreditHours: 5, UserCreditHours: 3.5, FairEnough: 0.87, Repaying: 0.28, CreditHalfLife: 95 * framework.Minute,
+			SizeDoubles: 13, SpareCost: 0.01, HoursPower: 2.9, LongestHours: 13, ShortestHours: 0.05,
+			AgeDoubles: 5.2, RecordPart: 0.27, AgePower: 4.2, RecordFades: 100, Served: 0.17, Neglect: 0.37,
+			Drains: 1, DrainSlack: 0.85, StarvedHours: 40,
+			LeastUse: 0.0001, PastPart: 0.48, QueuePower: 0.47, UserPower: 0.75,
+			CreditHours: 5, UserCreditHours: 3.5, FairEnough: 0.89, Repaying: 0.35, Idle: 8, CreditHalfLife: 90 * framework.Minute,
 		},
-		RunTimes: RunTimes{Keep: 0.9981, CohortPrior: 0.6, UserPrior: 1.6, ClusterPrior: 0.37, BatchSpan: 20 * framework.Minute, BatchPrior: 0.91, Bands: 2, LimitPrior: 0.14, Outliving: 0.22},
+		RunTimes: RunTimes{
+			Keep: 0.999, CohortPrior: 0.6, UserPrior: 1.7, ClusterPrior: 0.5, LimitPrior: 0.13,
+			BatchSpan: 17 * framework.Minute, BatchPrior: 1, BatchSurvivor: 4, Bands: 2, Outliving: 0.19,
+		},
 		Holds: Holds{
-			Tries: 2, CreditHolds: 0.11, DeclaredUrgency: 0.45, DeclaredLending: 0.15, Outranked: 3 * framework.Hour, Urgency: 0.0039, Patience: 4.2, DeclaredPatience: 35, PatienceForWait: 0.82, PatienceForPassed: 1.6, Loyalty: 1.6,
-			LendingSlack: 0.5, LesserLending: 0.1, Slipping: 0.89,
+			Tries: 2, Distant: 2 * framework.Hour, Outranked: 3 * framework.Hour, Loyalty: 2,
+			DeclaredLending: 0.15, LendingSlack: 0.55, Slipping: 0.87, LesserLending: 0.1, LesserPart: 0.5,
 		},
 		Domains: Domains{RunPart: 0.1, MostHours: 2, Doubt: 3, WaitPart: 1, MostForWait: 30 * framework.Minute},
-		Pauses:  Pauses{Rest: 1, ReturnHours: 5, Startup: 3 * framework.Minute, LeastLoan: 30 * framework.Minute, Ratio: 4, Restart: 6 * framework.Minute, Grant: 15 * framework.Minute, Hurry: 0.3, Budget: 1},
+		Pauses: Pauses{
+			Rest: 1, ReturnHours: 5, Startup: 3 * framework.Minute, LongestStartup: 15 * framework.Minute, StartupPart: 0.18, LeastLoan: 30 * framework.Minute,
+			Ratio: 4, Shorter: 0.8, Restart: 6 * framework.Minute, Grant: 15 * framework.Minute, Hurry: 0.3, Budget: 1,
+		},
 		Forecasts: Forecasts{
 			Rollouts: 8, FewestRollouts: 4, LeastWork: 3000, WorkForEach: 10, MostWork: 1_200_000, Grain: 500,
 			Window: 2 * framework.Day, LeastSpan: 6 * framework.Hour, Rush: 12 * framework.Hour, MostLoad: 1,
@@ -197,7 +202,7 @@ func Default() Policy {
 			Corrections: [3]float64{-0.15, 0.1, 0.45}, Learning: 0.015, Unknown: 0.5,
 		},
 		Victims: Victims{
-			NearWait: 30 * framework.Minute, FarCheaper: 4, WorthWaiting: 24, SmallClaims: 2, OutOfProportion: 10, NoReturn: 30 * framework.Minute,
+			NearWait: 30 * framework.Minute, FarCheaper: 4, WorthWaiting: 24, Disproportion: 100, SmallClaims: 2, OutOfProportion: 10, NoReturn: 30 * framework.Minute,
 		},
 	}
 }

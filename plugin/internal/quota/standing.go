@@ -44,6 +44,22 @@ func (t *Tree) StandingWith(a *Account, used Amount, need *capacity.Need) Standi
 	return standing
 }
 
+// OwesBesideGPUs reports whether a gang would stay within some figure of its queue, or of one above it, that is not for GPUs.
+func (t *Tree) OwesBesideGPUs(leaf *Account, need *capacity.Need) bool {
+	for a := leaf; t.Explicit && a.Parent != nil; a = a.Parent {
+		if slices.ContainsFunc(a.Deserved, func(f Figure) bool { return !t.Measures[f.Dim].CountsGPUs() && t.HasRoomUnder(a, f, need) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasRoomUnder reports whether a gang counts against one of an account's figures, and would stay within it.
+func (t *Tree) HasRoomUnder(a *Account, f Figure, need *capacity.Need) bool {
+	least := need.Mixes[0].Least(t.Measures[f.Dim])
+	return least > 0 && a.Used[f.Dim]+least <= f.Amount
+}
+
 // StandsForGPUs reports whether a gang is judged by a resource that counts its shared cards or DRA devices, as it is where the
 // account deserves no figure of the GPUs that it could get.
 func (t *Tree) StandsForGPUs(a *Account, measure *capacity.Measure, need *capacity.Need) bool {

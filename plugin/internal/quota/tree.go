@@ -28,6 +28,8 @@ type Account struct {
 	// Fault says why the queue admits nothing, or is empty.
 	Fault string
 	Rules
+	// RelativeWeight is its weight over that of its heaviest sibling, times its parent's RelativeWeight.
+	RelativeWeight float64
 	// Limits is its capability. Deserved is what it explicitly deserves, which is at least its guarantee.
 	Limits, Deserved []Figure
 	// Used is what runs or is planned, and Protected the part of that, and of what is held, that is marked not preemptable.
@@ -151,6 +153,7 @@ func (t *Tree) link(byName map[string]*Account, warn func(string)) {
 		}
 		a.Parent.Children = append(a.Parent.Children, a)
 	}
+	t.root.RelativeWeight = 1
 	t.root.inherit(t.guaranteed)
 }
 
@@ -164,8 +167,12 @@ func (a *Account) inherit(bounded []int) {
 			a.bounded = append(a.bounded, limit.Dim)
 		}
 	}
+	var heaviest float64
 	for _, child := range a.Children {
-		child.depth = a.depth + 1
+		heaviest = max(heaviest, child.weight())
+	}
+	for _, child := range a.Children {
+		child.depth, child.RelativeWeight = a.depth+1, a.RelativeWeight*child.weight()/heaviest
 		if child.Fault == "" {
 			child.Fault = a.Fault
 		}

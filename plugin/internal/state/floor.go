@@ -57,7 +57,7 @@ func (f *floor) follow(tree *quota.Tree, job *Job, p capacity.Placement, sign in
 func (f *floor) adjust(tree *quota.Tree, bound quota.Bound, first bool) int64 {
 	d := slices.Index(tree.Measures, bound.Measure)
 	switch {
-	case d < 0:
+	case d < 0, !first && bound.Kind == quota.UserLimit:
 		return bound.Left
 	case !first:
 		return max(0, bound.Left) + f.extra[d]

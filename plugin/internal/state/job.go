@@ -39,6 +39,10 @@ type Job struct {
 	WaitsSince framework.Seconds
 	// Overdue is true once jobs of higher priority have taken its held nodes for so long that it goes before them.
 	Overdue bool
+	// ClaimsSince is a second after it first found victims for the pods that it lacks, or 0.
+	ClaimsSince framework.Seconds
+	// Drains is how many times over its held nodes could have drained while it has had them.
+	Drains float64
 	// Load is that of its pods, those that are only planned included.
 	Load capacity.Load
 

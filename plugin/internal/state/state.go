@@ -6,6 +6,8 @@
 package state
 
 import (
+	"slices"
+
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/capacity"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
@@ -40,8 +42,10 @@ type State struct {
 	runs      []*Job
 	// ended lists the runs that Settle has yet to learn from.
 	ended []ending
-	// allGPUs is what a user's limit is counted in.
-	allGPUs *capacity.Measure
+	// allGPUs is what a user's limit is counted in, and pods counts every pod.
+	allGPUs, pods *capacity.Measure
+	// tolerated has the nodes whose taints some job has been seen to tolerate. The queues can use no others.
+	tolerated capacity.Set
 	// bounds is space for Budget.
 	bounds []quota.Bound
 }
@@ -88,8 +92,8 @@ type Tenant struct {
 func New(cluster *capacity.Cluster, queues []*framework.Queue, past *history.History, p *policy.Policy, now framework.Seconds, warn func(string)) *State {
 	s := &State{
 		Room: capacity.NewRoom(cluster), Quota: quota.NewTree(queues, cluster, warn), History: past, Policy: p,
-		Now: now, Step: policy.StepOf(now), allGPUs: cluster.AllGPUs(),
-		tenants: make([][]Tenant, len(cluster.Nodes)),
+		Now: now, Step: policy.StepOf(now), allGPUs: cluster.AllGPUs(), pods: cluster.ResourceMeasure(framework.Pods),
+		tenants: make([][]Tenant, len(cluster.Nodes)), tolerated: slices.Clone(cluster.Tolerated),
 	}
 	past.Idle(now)
 	for _, account := range s.Quota.Accounts {
@@ -162,6 +166,10 @@ func (s *State) Budget(budget []capacity.Figure, job *Job, empty bool) []capacit
 	s.bounds = s.Bounds(s.bounds[:0], job, empty)
 	for _, bound := range s.bounds {
 		budget = append(budget, capacity.Figure{Measure: bound.Measure, Amount: bound.Left})
+		// Its first pods are charged its minResources, although they themselves may ask for none of that resource.
+		if job.floor != nil && (empty || job.Load == 0) && s.Floor(job, bound.Measure) > max(0, bound.Left) {
+			budget = append(budget, capacity.Figure{Measure: s.pods})
+		}
 	}
 	return budget
 }
