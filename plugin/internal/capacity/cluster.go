@@ -71,9 +71,7 @@ type Type struct {
 // Cluster is the nodes, and what follows from them alone. It also compiles pods and gangs, and keeps those, so it is not
 // safe for concurrent use.
 type Cluster struct {
-	// Tolerated has the nodes with no taints that keep pods off, and those that some pod has allowed.
-	Tolerated Set
-	Nodes     []Node
+	Nodes []Node
 	// Models is sorted by name.
 	Models []Model
 	Types  []Type
@@ -188,10 +186,7 @@ func (c *Cluster) ResourceName(r framework.Resource) corev1.ResourceName { retur
 func (c *Cluster) classify() {
 	c.All, c.Real, c.WithGPUs, c.WithoutGPUs, c.Sharing = c.NewSet(), c.NewSet(), c.NewSet(), c.NewSet(), c.NewSet()
 	products, models := make([]string, len(c.Nodes)), map[string]string{}
-	c.Tolerated = c.NewSet()
-	intolerant := framework.NewConstraints(nil, nil, nil)
 	for i := range c.Nodes {
-		c.Tolerated.Put(i, intolerant.Tolerates(&c.Nodes[i].source))
 		product := c.Nodes[i].source.Object.Labels[c.naming.ModelLabel]
 		if _, known := models[product]; !known {
 			models[product] = gpumodel.OfCard(product)

@@ -102,6 +102,5 @@ func (c *Cluster) newMask(constraints *framework.Constraints, old *Mask, same []
 		m.Preferred = append(m.Preferred, sets[preference])
 	}
 	c.masks[constraints.Key()] = m
-	c.Tolerated.Union(m.Allowed)
 	return m
 }

@@ -38,6 +38,10 @@ type tier struct {
 	priority int32
 }
 
+func (t tier) compare(other tier) int {
+	return cmp.Or(cmp.Compare(t.group, other.group), cmp.Compare(t.priority, other.priority))
+}
+
 type group uint8
 
 const (
@@ -52,7 +56,7 @@ const (
 func compareCandidates(a, b *candidate) int {
 	switch {
 	case a.tier != b.tier:
-		return cmp.Or(cmp.Compare(a.tier.group, b.tier.group), cmp.Compare(a.tier.priority, b.tier.priority))
+		return a.tier.compare(b.tier)
 	case a.cost != b.cost:
 		return cmp.Compare(a.cost, b.cost)
 	case a.job != b.job:

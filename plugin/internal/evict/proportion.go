@@ -54,10 +54,10 @@ func (t *trial) cheaperSoon(chosen []*candidate) *Claim {
 	if !fails && !wasteful {
 		deadline = min(deadline, leave-framework.Minute)
 	}
-	if st.Now >= deadline {
+	if st.Now >= deadline || len(chosen) == 0 {
 		return nil
 	}
-	options := t.soon(deadline)
+	options := t.soon(deadline, slices.MaxFunc(chosen, compareCandidates).tier)
 	if !slices.ContainsFunc(options, func(c *candidate) bool { return c.ready > st.Now }) {
 		return nil
 	}
@@ -106,8 +106,8 @@ func (t *trial) afterCheckpoint(c *candidate, deadline framework.Seconds) *candi
 	return &later
 }
 
-// soon lists the candidates that could go by some time, and the jobs whose time limits end by then.
-func (t *trial) soon(deadline framework.Seconds) (options []*candidate) {
+// soon lists the candidates up to a tier that could go by some time, and the jobs whose time limits end by then.
+func (t *trial) soon(deadline framework.Seconds, highest tier) (options []*candidate) {
 	st := t.state
 	ending := map[*state.Job]bool{}
 	for _, job := range st.Runs() {
@@ -122,7 +122,7 @@ func (t *trial) soon(deadline framework.Seconds) (options []*candidate) {
 	}
 	options = slices.Grow(options, len(t.found))
 	for i := range t.found {
-		if each := &t.found[i]; each.ready <= deadline && each.tier.group != lastResort && !ending[each.job] {
+		if each := &t.found[i]; each.ready <= deadline && each.tier.group != lastResort && each.tier.compare(highest) <= 0 && !ending[each.job] {
 			options = append(options, t.afterCheckpoint(each, deadline))
 		}
 	}

@@ -21,7 +21,7 @@ type rights struct {
 	// lacked lists what the job lacks, other than GPUs, and some account above it names. The claim is about those if there are
 	// any, and otherwise about GPUs.
 	lacked []*capacity.Measure
-	// besides lists, for a claim that is about GPUs, what else the job lacks and is owed.
+	// besides lists, for a claim that is about GPUs, what else the job lacks, if it stays within all such figures.
 	besides []*capacity.Measure
 	// stated lists the accounts that name a figure for the claim, lowest first.
 	stated []*quota.Account
@@ -35,17 +35,22 @@ func newRights(st *state.State, turn *order.Turn) *rights {
 	if !st.Quota.Explicit {
 		return r
 	}
-	others := r.need.GPUs == 0 || !r.lacksGPUs()
+	others, beyond := r.need.GPUs == 0 || !r.lacksGPUs(), false
 	for a := r.job.Queue.Account; a.Parent != nil; a = a.Parent {
 		for _, figure := range a.Deserved {
 			switch measure := st.Quota.Measures[figure.Dim]; {
 			case measure.CountsGPUs() || slices.Contains(r.lacked, measure):
 			case others && r.lacks(measure) || st.Quota.StandsForGPUs(a, measure, r.need):
 				r.lacked = append(r.lacked, measure)
-			case !others && st.Quota.HasRoomUnder(a, figure, r.need) && r.lacks(measure):
+			case !others && r.lacks(measure):
 				r.besides = append(r.besides, measure)
 			}
+			beyond = beyond || !st.Quota.Measures[figure.Dim].CountsGPUs() && !st.Quota.HasRoomUnder(a, figure, r.need)
 		}
+	}
+	// A job that would borrow one resource could be evicted for it in turn.
+	if beyond {
+		r.besides = nil
 	}
 	for a := r.job.Queue.Account; a.Parent != nil; a = a.Parent {
 		if slices.ContainsFunc(a.Deserved, func(figure quota.Figure) bool {
@@ -173,12 +178,10 @@ func (r *rights) borrows(job *state.Job, fork *quota.Account) (over, leafWithin 
 	if len(r.lacked) == 0 && !slices.ContainsFunc(job.Placed, func(p capacity.Placement) bool { return p.Pod.HasGPUs() }) {
 		matters = func(*capacity.Measure) bool { return true }
 	}
-	if len(r.besides) > 0 {
-		if lowest, highest := standings(tree, job, fork, func(m *capacity.Measure) bool { return slices.Contains(r.besides, m) }); highest == quota.Beyond {
-			return true, lowest == quota.Within
-		}
-	}
 	lowest, highest := standings(tree, job, fork, matters)
+	if highest == quota.Within && r.crowdsOut(job, fork) {
+		return true, true
+	}
 	if highest != quota.Unstated || slices.Contains(r.stated, r.decider(fork)) {
 		return highest != quota.Within, lowest == quota.Within
 	}
@@ -188,6 +191,20 @@ func (r *rights) borrows(job *state.Job, fork *quota.Account) (over, leafWithin 
 		}
 	}
 	return true, false
+}
+
+// crowdsOut reports whether a job's side of the fork is over its figure for something that the claimant lacks beside GPUs, on the job's
+// own nodes.
+func (r *rights) crowdsOut(job *state.Job, fork *quota.Account) bool {
+	if len(r.besides) == 0 {
+		return false
+	}
+	_, highest := standings(r.state.Quota, job, fork, func(m *capacity.Measure) bool {
+		each := r.need.Largest().Pod.Request.Get(m.Resource)
+		return slices.Contains(r.besides, m) &&
+			slices.ContainsFunc(job.Placed, func(p capacity.Placement) bool { return r.state.Room.Free(p.Node).Get(m.Resource) < each })
+	})
+	return highest == quota.Beyond
 }
 
 // standings returns those of the lowest and the highest account below the fork that names a figure for what a job has.

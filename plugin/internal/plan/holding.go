@@ -21,6 +21,8 @@ type holding struct {
 	// declared, binds and start are as for the hold. stood sums the steps that began with it binding.
 	declared, binds bool
 	start, stood    framework.Seconds
+	// size is that of the need which it was for.
+	size capacity.Load
 	// lacksNodes is a second after too few nodes were first open for it, or 0.
 	lacksNodes framework.Seconds
 	// idled sums idle over the seconds. Once that is too much, nothing is held for it before restUntil.
@@ -70,6 +72,7 @@ func (r *round) rememberHolds() {
 		if !slices.EqualFunc(m.placements, h.Placements, func(a, b capacity.Placement) bool { return a.Node == b.Node }) {
 			m.placements = append(m.placements[:0], h.Placements...)
 		}
+		m.size = h.turn.Need.Size
 		if m.idle, m.declared, m.binds, m.start = h.Idle.Milli(), h.Declared, h.binds, h.Start; !m.held {
 			m.held, r.holders = true, append(r.holders, rec)
 		}
@@ -96,7 +99,7 @@ func (p *Planner) reviewHolds() {
 		if since := rec.holding.outranked; since != 0 && st.Step >= since+p.policy.Holds.Outranked && !p.line.BackloggedAbove(&rec.Job) {
 			rec.Overdue = true
 		}
-		if m := &rec.holding; rec.Need != nil && !m.declared && m.idled > int64(rec.Need.Size)*int64(p.policy.HoldLimit) {
+		if m := &rec.holding; !m.declared && m.idled > int64(m.size)*int64(p.policy.HoldLimit) {
 			m.idled, m.restUntil = 0, st.Step+p.policy.HoldLimit
 		}
 	}

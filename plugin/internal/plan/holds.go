@@ -79,7 +79,7 @@ func (r *round) mayHold(c *order.Class) bool {
 	if !h.mayNeedOne(c.Gate) || r.tooYoungToHold(first.Job) {
 		return false
 	}
-	// Pods beyond a job's minimum hold only against lesser rights.
+	// Pods beyond a job's minimum hold only against lesser rights, and only nodes that should drain soon.
 	if c.Spare {
 		return h.mixed && !slices.Contains(h.queues, c.Queue) && first.Need.Level == h.room.Tree.Top() &&
 			(r.line.WaitsBelow(c.Queue, c.Priority) || order.RightsOf(r.State, first).Entitlement > 0)
@@ -135,6 +135,9 @@ func (r *round) hold(rec *record, turn *order.Turn, verdict place.Verdict) {
 	var made *Hold
 	if first || beside || bounded || outranks {
 		made = r.reserve(rec, turn, hold.Request{Extent: capacity.Extent{Level: need.Level}}, first)
+	}
+	if made != nil && turn.Spare && made.Start >= st.Step+r.policy.Holds.Distant {
+		h.spare, made = append(h.spare, made), nil
 	}
 	if made != nil {
 		made, rec.holding.lacksNodes = r.narrow(rec, turn, made, first), 0

@@ -170,6 +170,9 @@ func (p *Planner) Set(job *state.Job, source *framework.Job, pods state.Pods) {
 	if job.Running {
 		p.noteOutage(r, pods.Placed)
 	}
+	if job.ClaimsSince != 0 && capacity.PodsIn(pods.Placed) > capacity.PodsIn(r.before) {
+		job.ClaimsSince = 0
+	}
 	if len(r.peek().claimed) > 0 {
 		r.useClaimed(pods.Placed)
 	}

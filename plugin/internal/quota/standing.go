@@ -54,10 +54,9 @@ func (t *Tree) OwesBesideGPUs(leaf *Account, need *capacity.Need) bool {
 	return false
 }
 
-// HasRoomUnder reports whether a gang counts against one of an account's figures, and would stay within it.
+// HasRoomUnder reports whether an account would stay within one of its figures if a gang started.
 func (t *Tree) HasRoomUnder(a *Account, f Figure, need *capacity.Need) bool {
-	least := need.Mixes[0].Least(t.Measures[f.Dim])
-	return least > 0 && a.Used[f.Dim]+least <= f.Amount
+	return a.Used[f.Dim]+need.Mixes[0].Least(t.Measures[f.Dim]) <= f.Amount
 }
 
 // StandsForGPUs reports whether a gang is judged by a resource that counts its shared cards or DRA devices, as it is where the

@@ -60,9 +60,6 @@ func (s *State) Set(job *Job, source *framework.Job, pods Pods) {
 	if moves {
 		s.vacate(job)
 	}
-	if job.Queue != nil && len(job.Placed) != len(pods.Placed) {
-		job.ClaimsSince = 0
-	}
 	wanting := source.Blocked == "" && pods.Need != nil
 	if counts := wanting || len(pods.Placed) > 0; counts != job.counted || job.User != user {
 		s.count(job, false)
@@ -93,19 +90,6 @@ func (s *State) Remove(job *Job) {
 	if job.Batch != nil {
 		job.Batch.Leave()
 	}
-}
-
-// followTolerations counts the tainted nodes that a job is the first to tolerate.
-func (s *State) followTolerations() {
-	if s.tolerated.Covers(s.Room.Tolerated) {
-		return
-	}
-	for node := range s.Room.Tolerated.All {
-		if !s.tolerated.Has(node) && s.Room.Open.Has(node) {
-			s.countUsable(node, 1)
-		}
-	}
-	copy(s.tolerated, s.Room.Tolerated)
 }
 
 func (s *State) user(q *Queue, name string) *User {

@@ -81,7 +81,6 @@ func (s *State) endRun(job *Job) {
 
 // Settle learns from the runs that have ended. Call it after each batch of facts, whose order then makes no difference.
 func (s *State) Settle() {
-	s.followTolerations()
 	if len(s.ended) > 1 {
 		slices.SortStableFunc(s.ended, func(a, b ending) int { return CompareAge(a.job, b.job) })
 	}

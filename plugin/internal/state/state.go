@@ -6,8 +6,6 @@
 package state
 
 import (
-	"slices"
-
 	"github.com/gpuqueue/gpuqueue/plugin/framework"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/capacity"
 	"github.com/gpuqueue/gpuqueue/plugin/internal/history"
@@ -44,8 +42,6 @@ type State struct {
 	ended []ending
 	// allGPUs is what a user's limit is counted in, and pods counts every pod.
 	allGPUs, pods *capacity.Measure
-	// tolerated has the nodes whose taints some job has been seen to tolerate. The queues can use no others.
-	tolerated capacity.Set
 	// bounds is space for Budget.
 	bounds []quota.Bound
 }
@@ -93,7 +89,7 @@ func New(cluster *capacity.Cluster, queues []*framework.Queue, past *history.His
 	s := &State{
 		Room: capacity.NewRoom(cluster), Quota: quota.NewTree(queues, cluster, warn), History: past, Policy: p,
 		Now: now, Step: policy.StepOf(now), allGPUs: cluster.AllGPUs(), pods: cluster.ResourceMeasure(framework.Pods),
-		tenants: make([][]Tenant, len(cluster.Nodes)), tolerated: slices.Clone(cluster.Tolerated),
+		tenants: make([][]Tenant, len(cluster.Nodes)),
 	}
 	past.Idle(now)
 	for _, account := range s.Quota.Accounts {

@@ -132,7 +132,7 @@ func (s *State) apply(c *change, direction int) {
 func (s *State) move(job *Job, p capacity.Placement, sign int) {
 	s.Room.Take(p, sign)
 	s.Quota.Charge(job.Queue.Account, p, job.Protected, int64(sign))
-	if !s.Room.Open.Has(p.Node) || !s.tolerated.Has(p.Node) {
+	if !s.Room.Open.Has(p.Node) {
 		s.Quota.AddUsablePods(p, int64(sign))
 	}
 	load := p.Pod.Load * capacity.Load(sign*p.Count)
@@ -168,22 +168,17 @@ func (s *State) move(job *Job, p capacity.Placement, sign int) {
 	s.tenants[p.Node] = append(tenants, Tenant{job, p})
 }
 
+// setOpen keeps what the queues can use in step: all of an open node, and of a closed one what still runs there.
 func (s *State) setOpen(node int, open bool) {
 	sign := int64(1)
 	if !open {
 		sign = -1
 	}
-	if s.Room.SetOpen(node, open); s.tolerated.Has(node) {
-		s.countUsable(node, sign)
-	}
-	s.touch(node)
-	s.print += capacity.Scramble(^uint64(node)) * uint64(sign)
-}
-
-// countUsable counts all of a node as what the queues can use, or with a sign of -1 only what still runs there.
-func (s *State) countUsable(node int, sign int64) {
+	s.Room.SetOpen(node, open)
 	s.Quota.AddUsable(node, s.Room.Others(node).Use, sign)
 	for _, t := range s.tenants[node] {
 		s.Quota.AddUsablePods(t.Placement, -sign)
 	}
+	s.touch(node)
+	s.print += capacity.Scramble(^uint64(node)) * uint64(sign)
 }
