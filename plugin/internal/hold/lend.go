@@ -23,7 +23,7 @@ func EndsInTime(st *state.State, h *state.Hold, stood framework.Seconds, borrowe
 	if lesser {
 		allowed *= constants.LesserLending
 		until = framework.Seconds(float64(h.Start-st.Now) * constants.LesserPart)
-	} else if h.Declared {
+	} else if h.Declared && borrower.Hours >= constants.Early*min(hours(job.Limit), st.Policy.Order.LongestHours) {
 		allowed *= constants.DeclaredLending
 	}
 	limit := job.Batch.Believed(job.Limit)

@@ -75,7 +75,7 @@ func (l *Line) weigh(u *Urgency, need *capacity.Need, g *group, user *state.User
 	for a := q.Account.Parent; a != nil && a.Parent != nil; a = a.Parent {
 		now = (now + 3*st.Quota.UsedGPUs(a).Cards()/l.cardsOf(a)) / 4
 	}
-	past := l.pastOverShare(g)
+	past := l.scalePast(queue.past) / share
 	pull, credit := queue.pullAt(constants, now, past, constants.QueuePower), queue.creditAt(constants, q.Load, q.Past.FairLoad, need)
 	if usersFactor = 1; q.Users > 1 {
 		// A user's share is an equal part of what the queue uses.
@@ -104,9 +104,8 @@ func (l *Line) weighJob(u Urgency, job *state.Job, need *capacity.Need) Urgency 
 	return u
 }
 
-// pastOverShare returns a queue's past use as a multiple of its share. Only its part of all past use counts, so that a short history
-// weighs as much as a long one.
-func (l *Line) pastOverShare(g *group) float64 {
+// scalePast returns a queue's past use as if all of them had filled the cluster, so that a short history weighs as much as a long one.
+func (l *Line) scalePast(past float64) float64 {
 	st := l.state
 	if !l.cluster.known || l.cluster.step != st.Step {
 		l.cluster = fairness{known: true, step: st.Step}
@@ -114,7 +113,7 @@ func (l *Line) pastOverShare(g *group) float64 {
 			l.cluster.past += q.Past.Past(st.Step)
 		}
 	}
-	return g.queue.Past.Past(st.Step) * float64(st.Quota.AllUsable().Milli()) / max(1, l.cluster.past) / l.shareOf(g.queue)
+	return past * float64(st.Quota.AllUsable().Milli()) / max(1, l.cluster.past)
 }
 
 // BeginStep gives credit to the queues that have jobs waiting and run less than their part of what those queues run
@@ -132,7 +131,7 @@ func (l *Line) BeginStep() {
 	var queues, users []rival
 	for _, g := range l.waiting {
 		users = users[:0]
-		l.passing.neglected = l.passing.neglected || l.pastOverShare(g) < l.state.Policy.Order.Neglect
+		l.passing.neglected = l.passing.neglected || l.scalePast(g.queue.Past.Past(l.state.Step))/l.shareOf(g.queue) < l.state.Policy.Order.Neglect
 		for _, lane := range g.lanes {
 			if slices.ContainsFunc(lane.Classes, l.backlogged) {
 				users = append(users, rival{lane.User.Name, &lane.User.Past.Meter, float64(lane.User.Load), 1})

@@ -84,8 +84,9 @@ type Holds struct {
 	Tries int
 	// Beside a hold whose start is at least Distant away, a smaller job that has waited for that long gets one too.
 	Distant framework.Seconds
-	// DeclaredLending multiplies Arguments.Lending where the jobs in a hold's way have time limits.
-	DeclaredLending float64
+	// DeclaredLending multiplies Arguments.Lending where the jobs in a hold's way have time limits, unless the borrower is expected to
+	// use less than Early of its own.
+	DeclaredLending, Early float64
 	// A hold whose nodes jobs of higher priority have taken for Outranked binds those too, unless they have a backlog.
 	Outranked framework.Seconds
 	// Loyalty is how much sooner another node must drain to replace one that is held.
@@ -188,7 +189,7 @@ func Default() Policy {
 		},
 		Holds: Holds{
 			Tries: 2, Distant: 2 * framework.Hour, Outranked: 3 * framework.Hour, Loyalty: 2,
-			DeclaredLending: 0.15, LendingSlack: 0.55, Slipping: 0.87, LesserLending: 0.1, LesserPart: 0.5,
+			DeclaredLending: 0.15, Early: 0.6, LendingSlack: 0.55, Slipping: 0.87, LesserLending: 0.1, LesserPart: 0.5,
 		},
 		Domains: Domains{RunPart: 0.1, MostHours: 2, Doubt: 3, WaitPart: 1, MostForWait: 30 * framework.Minute},
 		Pauses: Pauses{
