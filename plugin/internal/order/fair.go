@@ -42,12 +42,12 @@ func (f *fairness) pullAt(constants *policy.Order, now, past, power float64) flo
 	return f.pull
 }
 
-// creditAt returns the factor for a job's need, which is nil if it runs.
+// creditAt returns the factor for a job's need, which is nil if it runs. Credit is no help to a job that would pass the fair part by much.
 func (f *fairness) creditAt(constants *policy.Order, load capacity.Load, fair float64, need *capacity.Need) float64 {
 	switch {
-	case float64(load) >= fair:
+	case float64(load) >= fair || need != nil && float64(load)+constants.Fitting*float64(need.Load) >= fair:
 		return 1
-	case load == 0 && need != nil && need.Pods == 1 && float64(need.Load)*constants.FairEnough <= fair:
+	case load == 0 && need != nil && need.Pods == 1:
 		return f.idleCredit
 	}
 	return f.credit

@@ -54,9 +54,9 @@ type Order struct {
 	LeastUse, PastPart, QueuePower, UserPower float64
 	// The index grows e-fold with the square of a queue's credit over CreditHours, or of a user's over UserCreditHours.
 	// Credit is the hours spent below FairEnough of a fair part. Above that part it falls, by at most Repaying an hour. It counts
-	// Idle times over towards the one pod of a queue or user that runs nothing.
-	CreditHours, UserCreditHours, FairEnough, Repaying, Idle float64
-	CreditHalfLife                                           framework.Seconds
+	// only for a job of which the part Fitting stays below that, and Idle times over for one pod while nothing else runs.
+	CreditHours, UserCreditHours, FairEnough, Repaying, Fitting, Idle float64
+	CreditHalfLife                                                    framework.Seconds
 }
 
 // RunTimes has the constants by which run times are learned.
@@ -174,22 +174,22 @@ func Default() Policy {
 	return Policy{
 		Arguments: Arguments{
 			HalfLife: framework.Day, HoldLimit: 12 * framework.Hour, MinRunTime: 10 * framework.Minute, StartTimeout: 5 * framework.Minute,
-			StaleAfter: 10 * framework.Minute, Lending: 0.6, EvictionsPerHour: 600,
+			StaleAfter: 10 * framework.Minute, Lending: 0.42, EvictionsPerHour: 600,
 		},
 		Order: Order{
-			SizeDoubles: 13, SpareCost: 0.01, HoursPower: 2.9, LongestHours: 13, ShortestHours: 0.05,
-			AgeDoubles: 5.2, RecordPart: 0.27, AgePower: 4.2, RecordFades: 100, Served: 0.17, Neglect: 0.37,
-			Drains: 1, DrainSlack: 0.85, StarvedHours: 40,
-			LeastUse: 0.0001, PastPart: 0.48, QueuePower: 0.47, UserPower: 0.75,
-			CreditHours: 5, UserCreditHours: 3.5, FairEnough: 0.89, Repaying: 0.35, Idle: 8, CreditHalfLife: 90 * framework.Minute,
+			SizeDoubles: 12, SpareCost: 0.01, HoursPower: 2.8, LongestHours: 13, ShortestHours: 0.062,
+			AgeDoubles: 5.6, RecordPart: 0.29, AgePower: 5.3, RecordFades: 59, Served: 0.21, Neglect: 0.35,
+			Drains: 1, DrainSlack: 0.68, StarvedHours: 40,
+			LeastUse: 0.0001, PastPart: 0.64, QueuePower: 0.51, UserPower: 0.83,
+			CreditHours: 6.3, UserCreditHours: 3.5, FairEnough: 0.88, Repaying: 0.23, Fitting: 0.87, Idle: 9.3, CreditHalfLife: 90 * framework.Minute,
 		},
 		RunTimes: RunTimes{
-			Keep: 0.999, CohortPrior: 0.6, UserPrior: 1.7, ClusterPrior: 0.5, LimitPrior: 0.13,
-			BatchSpan: 17 * framework.Minute, BatchPrior: 1, BatchSurvivor: 4, Bands: 2, Outliving: 0.19,
+			Keep: 0.999, CohortPrior: 0.7, UserPrior: 1.4, ClusterPrior: 0.34, LimitPrior: 0.24,
+			BatchSpan: 1000, BatchPrior: 0.91, BatchSurvivor: 4, Bands: 2, Outliving: 0.2,
 		},
 		Holds: Holds{
-			Tries: 2, Distant: 2 * framework.Hour, Outranked: 3 * framework.Hour, Loyalty: 2,
-			DeclaredLending: 0.15, Early: 0.6, LendingSlack: 0.55, Slipping: 0.87, LesserLending: 0.1, LesserPart: 0.5,
+			Tries: 2, Distant: 8400, Outranked: 3 * framework.Hour, Loyalty: 1.7,
+			DeclaredLending: 0.11, Early: 0.54, LendingSlack: 0.67, Slipping: 1, LesserLending: 0.1, LesserPart: 0.5,
 		},
 		Domains: Domains{RunPart: 0.1, MostHours: 2, Doubt: 3, WaitPart: 1, MostForWait: 30 * framework.Minute},
 		Pauses: Pauses{
