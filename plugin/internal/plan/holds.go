@@ -26,13 +26,13 @@ type Hold struct {
 	serial int
 }
 
-// holdings is which jobs may still have a hold in a plan. There is one for each type of node, and one more for each queue that
-// is at a bound or has jobs of several priorities.
+// holdings is which jobs may still have a hold in a plan. There is one for each type of node, another beside each of those
+// whose start is distant, and one more for each queue that is at a bound or has jobs of several priorities.
 type holdings struct {
 	room *capacity.Room
 	// closed has the nodes for which no further job may have a hold.
 	closed, zone capacity.Set
-	// tries counts the jobs that were considered and got no firm hold.
+	// tries counts the jobs that were considered and got no hold.
 	tries int
 	// queues has those that have had a hold of their own.
 	queues []*state.Queue
@@ -65,8 +65,7 @@ func (h *holdings) begin(room *capacity.Room, line *order.Line, smallest capacit
 		h.room, h.closed, h.zone = room, room.NewSet(), room.NewSet()
 	}
 	clear(h.closed)
-	h.besides = 0
-	h.tries, h.queues, h.smallest, h.mixed = 0, h.queues[:0], smallest, line.Mixed()
+	h.tries, h.besides, h.queues, h.smallest, h.mixed = 0, 0, h.queues[:0], smallest, line.Mixed()
 	for gate := range line.Gates {
 		h.smallest = min(h.smallest, gate.Size)
 	}

@@ -185,10 +185,10 @@ func Default() Policy {
 		},
 		RunTimes: RunTimes{
 			Keep: 0.999, CohortPrior: 0.7, UserPrior: 1.4, ClusterPrior: 0.34, LimitPrior: 0.24,
-			BatchSpan: 1000, BatchPrior: 0.91, BatchSurvivor: 4, Bands: 2, Outliving: 0.2,
+			BatchSpan: framework.Seconds(1000), BatchPrior: 0.91, BatchSurvivor: 4, Bands: 2, Outliving: 0.2,
 		},
 		Holds: Holds{
-			Tries: 2, Distant: 8400, Outranked: 3 * framework.Hour, Loyalty: 1.7,
+			Tries: 2, Distant: 140 * framework.Minute, Outranked: 3 * framework.Hour, Loyalty: 1.7,
 			DeclaredLending: 0.11, Early: 0.54, LendingSlack: 0.67, Slipping: 1, LesserLending: 0.1, LesserPart: 0.5,
 		},
 		Domains: Domains{RunPart: 0.1, MostHours: 2, Doubt: 3, WaitPart: 1, MostForWait: 30 * framework.Minute},

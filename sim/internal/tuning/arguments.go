@@ -5,7 +5,7 @@ var arguments = []struct {
 	name   string
 	values []string
 }{
-	{"lending", []string{"0.6", "0.04", "2.5"}},
+	{"lending", []string{"1", "0.1", "2.5"}},
 	{"holdAfter", []string{"1h", "6h"}},
 	{"halfLife", []string{"4h", "7d"}},
 	{"minRunTime", []string{"1h", "2m"}},
