@@ -1,6 +1,7 @@
 package mirror_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/gpuqueue/gpuqueue/internal/must"
@@ -61,4 +62,26 @@ func TestAnotherSchedulersPodTakesRoomAndNoQuota(t *testing.T) {
 	(&framework.Task{Role: &framework.Role{Request: h.Amounts(3, 1, 1)}}).Move(framework.Running, h.Nodes[0])
 	st := h.Read().State
 	must.Equal(t, []string{"5", "5"}, []string{st.Room.FreeGPUs(0).String(), st.Quota.AllUsable().String()})
+}
+
+// A cluster's host makes every object anew for each session.
+func TestAWholeSnapshotKeepsTheStateAndBringsEveryChange(t *testing.T) {
+	h := fixture.New(t, nil, "H100")
+	h.Queue("a").Spec.Capability, h.Queue("b").Spec.Parent = fixture.GPUs(8), "missing"
+	running, waiting := h.Run("running", "a", 1, 0), h.Submit("waiting", "a", 1, 8)
+	p := h.Read()
+	st, account, warnings := p.State, p.Job(running).Queue.Account, h.Warnings
+
+	queue, edited := *running.Queue, *running
+	edited.Queue, edited.MinResources = &queue, h.Names.Convert(fixture.GPUs(4))
+	h.Queues[queue.Index], h.Jobs[0], h.Warnings = &queue, &edited, nil
+	waiting.Queue = &queue
+	p.Read(h.Open())
+	must.Equal(t, []bool{true, true, true}, []bool{p.State == st, account.Queue == &queue, p.Job(&edited) != nil})
+	must.Equal(t, []bool{true, true}, []bool{len(warnings) > 0, slices.Equal(warnings, h.Warnings)})
+	must.Equal(t, int64(4*capacity.Card), p.State.Budget(nil, p.Job(waiting), false)[0].Amount)
+
+	queue.Spec.Capability = fixture.GPUs(6)
+	p.Read(h.Open())
+	must.Equal(t, int64(2*capacity.Card), p.State.Budget(nil, p.Job(waiting), false)[0].Amount)
 }
