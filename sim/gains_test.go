@@ -40,7 +40,7 @@ func TestThePolicyKeepsItsGains(t *testing.T) {
 		what        string
 		ratio, most float64
 	}{
-		{"a user's short jobs, against their long ones of half the size", ours.short / ours.long, 2.1},
+		{"a user's short jobs, against their long ones of half the size", ours.short / ours.long, 0.8},
 		{"gangs, against tuned Volcano", ours.gangs / tuned.gangs, 0.6},
 		{"gangs, against no holds", ours.gangs / unheld.gangs, 0.6},
 		{"all jobs with pausing, against none", paused.all / ours.all, 0.88},
