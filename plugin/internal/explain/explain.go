@@ -62,8 +62,8 @@ func Wait(st *state.State, placer *place.Placer, q Question) framework.Decision 
 func overBound(st *state.State, job *state.Job, need *capacity.Need, placements []capacity.Placement, empty bool) string {
 	for _, bound := range st.Bounds(nil, job, empty) {
 		amount := max(need.Mixes[0].Least(bound.Measure), bound.Measure.Sum(placements))
-		switch floor := st.Floor(job, bound.Measure); {
-		case (empty || job.Load == 0) && floor > max(amount, bound.Left):
+		switch floor := st.StartingFloor(job, bound.Measure, empty); {
+		case floor > max(amount, bound.Left):
 			return fmt.Sprintf("its minResources ask for %s, and queue %s has less than that left of its %s",
 				bound.Measure.Format(floor), bound.Account.Queue.Name, bound.Measure.Format(bound.Figure))
 		case amount > max(0, bound.Left):

@@ -12,8 +12,8 @@ import (
 
 // Urgency is the one measure by which jobs with equal rights are ordered, have nodes held, borrow them and pause others.
 type Urgency struct {
-	// Cost is what an hour of the job's waiting costs. It is 1 for a very small, new job whose queue and user have just
-	// their share. Age is the factor of it that comes from how long it has waited.
+	// Cost is what an hour of the job's waiting costs. It is 1 for a very small, new job whose queue has just
+	// its share. Age is the factor of it that comes from how long it has waited.
 	Cost, Age float64
 	// Index is the cost for the hours that the job would take.
 	Index float64

@@ -78,7 +78,6 @@ func (r *round) mayHold(c *order.Class) bool {
 	if !h.mayNeedOne(c.Gate) || r.tooYoungToHold(first.Job) {
 		return false
 	}
-	// Pods beyond a job's minimum hold only against lesser rights, and only nodes that should drain soon.
 	if c.Spare {
 		return h.mixed && !slices.Contains(h.queues, c.Queue) && first.Need.Level == h.room.Tree.Top() &&
 			(r.line.WaitsBelow(c.Queue, c.Priority) || order.RightsOf(r.State, first).Entitlement > 0)
@@ -121,10 +120,14 @@ func (r *round) hold(rec *record, turn *order.Turn, verdict place.Verdict) {
 		slices.ContainsFunc(r.Holds, func(other *Hold) bool { return other.Job == &rec.Job }) {
 		return
 	}
-	first := !turn.Spare && !h.closed.Covers(need.Gate.Pod.Eligible)
-	bounded := !turn.Spare && (verdict == place.OverQuota || rec.Queue.Account.Bounded() && place.Exceeds(&need.Mixes[0], st.Budget(r.budget[:0], &rec.Job, false)))
-	outranks := turn.Spare || h.mixed && r.line.WaitsBelow(rec.Queue, rec.Priority)
-	beside := !first && !turn.Spare && r.mayHoldBeside(turn.Entry)
+	if turn.Spare {
+		r.holdForSpare(rec, turn)
+		return
+	}
+	first := !h.closed.Covers(need.Gate.Pod.Eligible)
+	bounded := verdict == place.OverQuota || rec.Queue.Account.Bounded() && place.Exceeds(&need.Mixes[0], st.Budget(r.budget[:0], &rec.Job, false))
+	outranks := h.mixed && r.line.WaitsBelow(rec.Queue, rec.Priority)
+	beside := !first && r.mayHoldBeside(turn.Entry)
 	if beside {
 		h.besides--
 		for _, lender := range r.liftLenders(turn, false) {
@@ -134,9 +137,6 @@ func (r *round) hold(rec *record, turn *order.Turn, verdict place.Verdict) {
 	var made *Hold
 	if first || beside || bounded || outranks {
 		made = r.reserve(rec, turn, hold.Request{Extent: capacity.Extent{Level: need.Level}}, first)
-	}
-	if made != nil && turn.Spare && made.Start >= st.Step+r.policy.Holds.Distant {
-		h.spare, made = append(h.spare, made), nil
 	}
 	if made != nil {
 		made, rec.holding.lacksNodes = r.narrow(rec, turn, made, first), 0
@@ -165,6 +165,19 @@ func (r *round) hold(rec *record, turn *order.Turn, verdict place.Verdict) {
 		if h.tries++; h.tries >= r.policy.Holds.Tries {
 			h.closed.Union(need.Gate.Pod.Eligible)
 		}
+	}
+}
+
+// holdForSpare keeps room for a pod beyond its job's minimum from jobs with lesser rights, if that room should drain soon.
+func (r *round) holdForSpare(rec *record, turn *order.Turn) {
+	h := &r.holds
+	h.queues = append(h.queues, rec.Queue)
+	switch made := r.reserve(rec, turn, hold.Request{Extent: capacity.Extent{Level: turn.Need.Level}}, false); {
+	case made == nil:
+	case made.Start >= r.State.Step+r.policy.Holds.Distant:
+		h.spare = append(h.spare, made)
+	default:
+		r.impose(r.narrow(rec, turn, made, false))
 	}
 }
 

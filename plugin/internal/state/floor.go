@@ -67,6 +67,15 @@ func (f *floor) adjust(tree *quota.Tree, bound quota.Bound, first bool) int64 {
 	return bound.Left
 }
 
+// StartingFloor is Floor for a job's first pods, which are charged it whatever they ask for themselves, and 0 for later ones. With empty,
+// nothing is taken to run.
+func (s *State) StartingFloor(job *Job, measure *capacity.Measure, empty bool) int64 {
+	if job.floor == nil || !empty && job.Load != 0 {
+		return 0
+	}
+	return s.Floor(job, measure)
+}
+
 // Floor returns the least that a job is charged in a measure while it has any pod.
 func (s *State) Floor(job *Job, measure *capacity.Measure) int64 {
 	if d := slices.Index(s.Quota.Measures, measure); job.floor != nil && d >= 0 {

@@ -162,9 +162,8 @@ func (s *State) Budget(budget []capacity.Figure, job *Job, empty bool) []capacit
 	s.bounds = s.Bounds(s.bounds[:0], job, empty)
 	for _, bound := range s.bounds {
 		budget = append(budget, capacity.Figure{Measure: bound.Measure, Amount: bound.Left})
-		// Its first pods are charged its minResources, although they themselves may ask for none of that resource.
-		if job.floor != nil && (empty || job.Load == 0) && s.Floor(job, bound.Measure) > max(0, bound.Left) {
-			budget = append(budget, capacity.Figure{Measure: s.pods})
+		if s.StartingFloor(job, bound.Measure, empty) > max(0, bound.Left) {
+			budget = append(budget, capacity.Figure{Measure: s.pods}) // which no pod is within
 		}
 	}
 	return budget
